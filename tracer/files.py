@@ -1,0 +1,40 @@
+"""Writing files so that a crash or a full disk never leaves half of one behind."""
+
+import tempfile
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tracer.errors import TracerError
+
+
+def _cannot_write(path: Path, error: OSError) -> TracerError:
+    return TracerError(f"{path}: cannot write here ({error.strerror or error}). Choose another destination.")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` once the block succeeds."""
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        scratch.replace(path)
+    except OSError as error:
+        raise _cannot_write(path, error) from None
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def check_writable(*paths: Path) -> None:
+    """Fail now rather than after the work is done."""
+    for path in paths:
+        try:
+            if path.is_dir():
+                raise OSError("it is a folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=path.parent).close()
+        except OSError as error:
+            raise _cannot_write(path, error) from None

@@ -1,0 +1,1 @@
+"""Numba and LLVM: the only place that knows them. Imported only when a kernel is not in the cache."""

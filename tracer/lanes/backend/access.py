@@ -1,0 +1,180 @@
+"""Rules for reading and writing bundles, tables, queues and blocks, and for calling plugins."""
+
+import operator
+from typing import Any, get_args, get_origin
+
+from llvmlite import ir
+
+from tracer.lanes import primitives
+from tracer.lanes.backend.emitter import Emitter, rule, width_of
+from tracer.lanes.backend.shuffles import WORD, compress, gather_rows, scatter_rows
+from tracer.lanes.backend.types import ELEMENTS, I32, I64, POINTER, Reference, Value, common_width, lanes_of
+from tracer.lanes.memory import CACHE_LINE, Blocks, Queue, Table
+from tracer.lanes.native import HANDLE, struct_dtype
+from tracer.lanes.values import Kind, Layout, is_layout, kinds, layout_of, members, row_dtype
+
+ADDRESS = 8
+ENTRY_TYPE = ir.FunctionType(ir.VoidType(), [POINTER, I64])
+
+
+def _to_memory(emit: Emitter, kind: Kind, part: ir.Value) -> ir.Value:
+    return emit.convert(part, kind, Kind.INT) if kind is Kind.MASK else part
+
+
+def _from_memory(emit: Emitter, kind: Kind, word: ir.Value) -> ir.Value:
+    if kind is Kind.MASK:
+        return emit.builder.icmp_unsigned("!=", word, ir.Constant(word.type, 0))
+    return emit.builder.bitcast(word, lanes_of(ELEMENTS[kind], width_of(word)))
+
+
+def _words(emit: Emitter, value: Value) -> list[ir.Value]:
+    pairs = zip(kinds(value.layout), value.parts, strict=True)
+    return [emit.builder.bitcast(_to_memory(emit, *pair), lanes_of(I32, value.width)) for pair in pairs]
+
+
+def read(
+    emit: Emitter, address: ir.Value, layout: Layout, width: int, stride: Any = None, constant: bool = False
+) -> Value:
+    """Load a value whose fields lie `stride` bytes apart, by default end to end."""
+    parts = []
+    for kind in kinds(layout):
+        stored = lanes_of(I32 if kind is Kind.MASK else ELEMENTS[kind], width)
+        parts.append(_from_memory(emit, kind, emit.load(address, stored, constant)))
+        address = emit.offset(address, row_dtype(kind).itemsize * width if stride is None else stride)
+    return Value(layout, width, parts)
+
+
+def write(emit: Emitter, address: ir.Value, value: Value, stride: Any = None) -> None:
+    for kind, part in zip(kinds(value.layout), value.parts, strict=True):
+        emit.builder.store(_to_memory(emit, kind, part), address, align=WORD)
+        address = emit.offset(address, row_dtype(kind).itemsize * value.width if stride is None else stride)
+
+
+def member(emit: Emitter, bundle: Reference, name: str) -> Value | Reference:
+    layout = members(bundle.layout)[name]
+    fields: Any = struct_dtype(bundle.layout).fields
+    address = emit.offset(bundle.address, fields[name][1])
+    return read(emit, address, layout, 1, constant=True) if is_layout(layout) else Reference(layout, address)
+
+
+class _Opened:
+    """A container's element layout, address and length."""
+
+    def __init__(self, emit: Emitter, container: Reference) -> None:
+        self.emit = emit
+        self.family = get_origin(container.layout)
+        self.layout = layout_of(get_args(container.layout)[0])
+        self.data = emit.load(container.address, POINTER, constant=True)
+        self.length = emit.load(emit.offset(container.address, ADDRESS), I64, constant=True)
+        self.width = emit.target.node_width if self.family is Blocks else 1
+        self.step = WORD if self.family is Queue else struct_dtype(self.layout).itemsize * self.width
+        self.stride = emit.builder.mul(self.length, I64(WORD)) if self.family is Queue else None
+
+    def at(self, index: Value) -> ir.Value:
+        return self.emit.offset(self.data, self.emit.builder.mul(self.emit.index(index), I64(self.step)))
+
+    def clamp(self, index: Value) -> Value:
+        emit = self.emit
+        last = emit.intrinsic("usub.sat", I32, emit.builder.trunc(self.length, I32), I32(1))
+        wanted = emit.cast(index, Kind.UINT, index.width).only
+        return Value(Kind.UINT, index.width, [emit.intrinsic("umin", wanted.type, wanted, emit.spread(last, index.width))])
+
+    def rows(self, index: Value) -> list[ir.Value]:
+        """The address of each lane's row."""
+        if self.family is not Table:
+            raise TypeError("only a Table takes a different index in each lane")
+        lanes = (self.emit.builder.extract_element(index.only, I32(lane)) for lane in range(index.width))
+        return [self.at(Value(Kind.UINT, 1, [lane])) for lane in lanes]
+
+
+@rule(len)
+def _length(emit: Emitter, container: Reference) -> Value:
+    return Value(Kind.INT, 1, [_Opened(emit, container).length], plain=True)
+
+
+@rule(operator.getitem)
+def _get(emit: Emitter, container: Reference, index: Value) -> Value | Reference:
+    opened = _Opened(emit, container)
+    if opened.family is list:
+        return Reference(opened.layout, opened.at(index))
+    if opened.family is Table and not index.plain:
+        index = opened.clamp(index)
+    if index.width == 1:
+        return read(emit, opened.at(index), opened.layout, opened.width, opened.stride)
+    element_kinds = kinds(opened.layout)
+    words = gather_rows(emit, opened.rows(index), len(element_kinds))
+    parts = [_from_memory(emit, *pair) for pair in zip(element_kinds, words, strict=True)]
+    return Value(opened.layout, index.width, parts)
+
+
+@rule(operator.setitem)
+def _set(emit: Emitter, container: Reference, index: Value, value: Value) -> None:
+    opened = _Opened(emit, container)
+    write(emit, opened.at(index), emit.cast(value, opened.layout, opened.width), opened.stride)
+
+
+@rule(primitives.scatter)
+def _scatter(emit: Emitter, table: Reference, index: Value, value: Value, mask: Value) -> None:
+    builder, opened = emit.builder, _Opened(emit, table)
+    width = common_width(index.width, value.width, mask.width)
+    index, mask = emit.cast(index, Kind.UINT, width), emit.cast(mask, Kind.MASK, width)
+    value = emit.cast(value, opened.layout, width)
+    if width == 1:
+        with builder.if_then(mask.only):
+            write(emit, opened.at(index), value)
+    else:
+        scatter_rows(emit, _masked(emit, opened, index, mask), _words(emit, value))
+
+
+def _masked(emit: Emitter, opened: _Opened, index: Value, mask: Value) -> list[ir.Value]:
+    """Row addresses, with idle lanes sent to a waste row so that no branch is needed."""
+    builder, waste, bits = emit.builder, emit.scratch(opened.step), emit.mask_bits(mask)
+    wanted = (builder.icmp_unsigned("!=", builder.and_(bits, I32(1 << n)), I32(0)) for n in range(mask.width))
+    return [builder.select(keep, row, waste) for keep, row in zip(wanted, opened.rows(index), strict=True)]
+
+
+@rule(primitives.push)
+def _push(emit: Emitter, queue: Reference, count: Value, value: Value, mask: Value) -> Value:
+    opened, width = _Opened(emit, queue), common_width(value.width, mask.width)
+    mask, address = emit.cast(mask, Kind.MASK, width), opened.at(count)
+    for word in compress(emit, _words(emit, emit.cast(value, opened.layout, width)), mask):
+        emit.builder.store(word, address, align=WORD)
+        address = emit.offset(address, opened.stride)
+    added = emit.intrinsic("ctpop", I32, emit.mask_bits(mask))
+    return Value(Kind.INT, 1, [emit.builder.add(emit.cast(count, Kind.INT, 1).only, added)])
+
+
+@rule(primitives.batch_at)
+def _batch_at(emit: Emitter, queue: Reference, start: Value) -> Value:
+    opened = _Opened(emit, queue)
+    return read(emit, opened.at(start), opened.layout, emit.target.width, opened.stride)
+
+
+@rule(primitives.store_batch)
+def _store_batch(emit: Emitter, queue: Reference, start: Value, value: Value) -> None:
+    opened = _Opened(emit, queue)
+    write(emit, opened.at(start), emit.cast(value, opened.layout, emit.target.width), opened.stride)
+
+
+@rule(primitives.prefetch)
+def _prefetch(emit: Emitter, container: Reference, index: Value) -> None:
+    opened = _Opened(emit, container)
+    for_reading, keep_close, as_data = I32(0), I32(3), I32(1)
+    for row in [opened.at(index)] if index.width == 1 else opened.rows(index):
+        for distance in range(0, opened.step, CACHE_LINE):
+            line = emit.offset(row, distance)
+            emit.intrinsic("prefetch.p0", ir.VoidType(), line, for_reading, keep_close, as_data, overloaded=False)
+
+
+def call_plugin(emit: Emitter, plugin: Reference, question: Value) -> Value:
+    """Call another entry kernel, passing one batch through the stack."""
+    builder, width = emit.builder, emit.target.width
+    asked, answered = (layout_of(layout) for layout in get_args(plugin.layout))
+    question_at, answer_at = (emit.scratch(row_dtype(layout).itemsize * width) for layout in (asked, answered))
+    write(emit, question_at, emit.cast(question, asked, width))
+    data = emit.load(emit.offset(plugin.address, HANDLE.itemsize - ADDRESS), POINTER, constant=True)
+    arguments = emit.scratch(3 * ADDRESS)
+    for position, address in enumerate((data, question_at, answer_at)):
+        builder.store(address, emit.offset(arguments, position * ADDRESS))
+    builder.call(emit.load(plugin.address, ENTRY_TYPE.as_pointer(), constant=True), [arguments, I64(1)])
+    return read(emit, answer_at, answered, width)

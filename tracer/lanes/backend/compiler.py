@@ -1,0 +1,161 @@
+"""From an entry kernel to an optimised LLVM module.
+
+Numba's default pipeline optimises every callee again at each call level. Here Numba types and lowers all
+kernels into one module, and LLVM optimises it once.
+"""
+
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+from llvmlite import ir
+from numba.core import cgutils, compiler, funcdesc, lowering, postproc, typed_passes, types, untyped_passes
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.targetconfig import ConfigStack
+
+from tracer.lanes.backend import access
+from tracer.lanes.backend.contexts import LoweringContext, TypingContext
+from tracer.lanes.backend.emitter import Emitter
+from tracer.lanes.backend.types import I64, POINTER, Reference, Value, pack, type_of, unpack
+from tracer.lanes.cache import ENTRY_SYMBOL
+from tracer.lanes.kernel import Kernel
+from tracer.lanes.native import signature
+from tracer.lanes.target import Target
+from tracer.lanes.values import is_layout, row_dtype
+
+FRONT_END = (
+    untyped_passes.ExtractByteCode,
+    untyped_passes.TranslateByteCode,
+    untyped_passes.FixupArgs,
+    untyped_passes.IRProcessing,
+    untyped_passes.ReconstructSSA,
+    typed_passes.NopythonTypeInference,
+    typed_passes.PreLowerStripPhis,
+)
+
+
+class _Lower(lowering.Lower):
+    """Numba's lowering, less the Python objects that kernels never have."""
+
+    def emit_environment_object(self) -> None:
+        pass
+
+    def incref(self, numba_type: types.Type, value: ir.Value) -> None:
+        pass
+
+    decref = incref
+
+
+class _Program:
+    """Stands in for Numba's code library: all functions go into one module."""
+
+    def __init__(self) -> None:
+        self.module = ir.Module()
+        self.functions: dict[Any, ir.Function] = {}
+        self.pending: list[tuple[Kernel, Any, Any]] = []
+
+    def create_ir_module(self, name: str) -> ir.Module:
+        return self.module
+
+
+class _Compiler:
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.typing = TypingContext(target, lambda *call: self._typed(*call).return_type)
+        self.lowering = LoweringContext(self.typing, self._declare)
+        self.typing.refresh()
+        self.lowering.refresh()
+        self._states: dict[Any, Any] = {}
+        self._program = _Program()
+
+    def _typed(self, kernel: Kernel, arguments: tuple[types.Type, ...]) -> Any:
+        if (kernel, arguments) not in self._states:
+            state = compiler.StateDict(
+                typingctx=self.typing,
+                targetctx=self.lowering,
+                func_id=compiler.bytecode.FunctionIdentity.from_function(kernel.function),
+                args=arguments,
+                flags=compiler.Flags(),
+                status=compiler._CompileStatus(can_fallback=False),
+                locals={},
+                metadata={},
+                return_type=None,
+            )
+            for step in FRONT_END:
+                step().run_pass(state)
+            postproc.PostProcessor(state.func_ir).run()
+            self._states[kernel, arguments] = state
+        return self._states[kernel, arguments]
+
+    def _declare(self, kernel: Kernel, arguments: tuple[types.Type, ...]) -> ir.Function:
+        """The LLVM function for one specialisation of a kernel. Its body is written later."""
+        program = self._program
+        if (kernel, arguments) not in program.functions:
+            state = self._typed(kernel, arguments)
+            name = f"{kernel.function.__name__}.{len(program.functions)}"
+            descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
+                state.func_ir, state.typemap, state.return_type, state.calltypes, lambda *a, **k: name, inline=False, noalias=False, abi_tags=()
+            )
+            program.functions[kernel, arguments] = self.lowering.declare_function(program.module, descriptor)
+            program.pending.append((kernel, state, descriptor))
+        return program.functions[kernel, arguments]
+
+    def _write_entry(self, kernel: Kernel) -> None:
+        """Lane arguments and the result are arrays of batches; everything else is a reference."""
+        entry = ir.Function(self._program.module, access.ENTRY_TYPE, ENTRY_SYMBOL)
+        builder = ir.IRBuilder(entry.append_basic_block())
+        emit, width = Emitter(builder, self.target), self.target.width
+        addresses, batches = entry.args
+        parameters, result = signature(kernel)
+
+        def locate(position: int, layout: Any, batch: ir.Value) -> ir.Value:
+            address = emit.load(emit.offset(addresses, position * access.ADDRESS), POINTER)
+            step = row_dtype(layout).itemsize * width if is_layout(layout) else 0
+            return emit.offset(address, builder.mul(batch, I64(step)))
+
+        with cgutils.for_range(builder, batches) as loop:
+            operands: list[Value | Reference] = []
+            for position, layout in enumerate(parameters):
+                at = locate(position, layout, loop.index)
+                operands.append(access.read(emit, at, layout, width) if is_layout(layout) else Reference(layout, at))
+            arguments = tuple(map(type_of, operands))
+            returned = self._typed(kernel, arguments).return_type
+            _, value = self.lowering.call_conv.call_function(
+                builder, self._declare(kernel, arguments), returned, arguments, [pack(builder, o) for o in operands]
+            )
+            if result is not None:
+                answer: Any = unpack(builder, returned, value)
+                access.write(emit, locate(len(parameters), result, loop.index), emit.cast(answer, result, width))
+        builder.ret_void()
+
+    def module_text(self, entry: Kernel) -> str:
+        program = self._program = _Program()
+        self._write_entry(entry)
+        while program.pending:
+            kernel, state, descriptor = program.pending.pop()
+            lower = _Lower(self.lowering, program, descriptor, state.func_ir, metadata={})
+            lower.generator_info = lower.genlower = None
+            with self.lowering.push_code_library(program):
+                lower.lower_normal_function(descriptor)
+            lower.function.linkage = "internal"
+            lower.function.attributes.add("alwaysinline" if kernel.inline else "noinline")
+        return str(program.module)
+
+
+_compiler_for = cache(_Compiler)
+
+
+def optimised_module(kernel: Kernel, target: Target) -> Any:
+    """The LLVM module that exports `kernel` as `ENTRY_SYMBOL`. `target` need not be this machine."""
+    with global_compiler_lock, ConfigStack().enter(compiler.Flags()):
+        module = llvm.parse_assembly(_compiler_for(target).module_text(kernel))
+    machine = target.machine()
+    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    # Kernels are already vectors, and their loops are long or few.
+    tuning.loop_vectorization = tuning.loop_unrolling = False
+    tuning.slp_vectorization = True
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    return module

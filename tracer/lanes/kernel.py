@@ -1,0 +1,35 @@
+"""The decorators that mark a function as lane code. Nothing is compiled until it is launched."""
+
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any
+
+
+class Kernel:
+    """A function that runs on lanes. Call it from another kernel, or use `launch` or `apply`."""
+
+    def __init__(self, function: Callable[..., Any], inline: bool) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self.inline = inline
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError(f"{self.function.__name__} is lane code: call it from a kernel, or use lanes.apply")
+
+
+class Primitive(Kernel):
+    """An operation whose instructions the back end writes itself."""
+
+
+def kernel(function: Callable[..., Any]) -> Kernel:
+    """Mark lane code that is inlined into its callers."""
+    return Kernel(function, inline=True)
+
+
+def routine(function: Callable[..., Any]) -> Kernel:
+    """Mark lane code that stays a function, because it is large or has many callers."""
+    return Kernel(function, inline=False)
+
+
+def primitive(function: Callable[..., Any]) -> Primitive:
+    return Primitive(function, inline=True)

@@ -1,0 +1,102 @@
+"""The containers through which Python hands data to kernels. Kernels never allocate."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, dataclass_transform
+
+import numpy as np
+
+from tracer.lanes.kernel import Kernel
+from tracer.lanes.values import as_row, kinds, layout_of, row_dtype
+
+T = TypeVar("T")
+Answer = TypeVar("Answer")
+
+CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a cache line, so that a full vector never straddles two."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % CACHE_LINE)
+
+
+class Container(Generic[T]):
+    """A contiguous NumPy array with one of the three arrangements below."""
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = np.ascontiguousarray(array)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, index: Any) -> T: ...
+        def __setitem__(self, index: Any, value: T) -> None: ...
+
+
+class Table(Container[T]):
+    """Rows of values, for random access: `table[index]` fetches one row for each lane.
+
+    A lane's index is clamped to the table, so idle lanes and bad input cannot read out of bounds.
+    A plain Python int, such as a loop counter or `int(index)`, is trusted.
+    """
+
+    @staticmethod
+    def zeros(layout: Any, length: int) -> "Table[Any]":
+        return Table(aligned_zeros((length,), row_dtype(layout_of(layout))))
+
+    @staticmethod
+    def of(layout: Any, values: Iterable[Any]) -> "Table[Any]":
+        rows = [as_row(value) for value in values]
+        table = Table.zeros(layout, len(rows))
+        if rows:
+            table.array[:] = rows
+        return table
+
+
+class Queue(Container[T]):
+    """Values stored field by field, for streaming: see `push`, `batch_at` and `store_batch`."""
+
+    @staticmethod
+    def zeros(layout: Any, capacity: int) -> "Queue[Any]":
+        # `push` writes a whole vector past the end. An odd number of cache lines per field keeps the
+        # fields of one batch out of each other's cache sets.
+        lines = (capacity // 16 + 2) | 1
+        return Queue(aligned_zeros((len(kinds(layout_of(layout))), lines * 16), np.int32))
+
+    def __len__(self) -> int:
+        return self.array.shape[1]
+
+
+class Blocks(Container[T]):
+    """Groups of `node_width()` values: `blocks[index]` is a whole group, one value in each lane."""
+
+    @staticmethod
+    def zeros(layout: Any, length: int, width: int) -> "Blocks[Any]":
+        return Blocks(aligned_zeros((length, len(kinds(layout_of(layout))), width), np.float32))
+
+
+@dataclass_transform(frozen_default=True)
+class Bundle:
+    """Base of groups of containers and uniform settings. Kernels receive bundles by reference."""
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False)(cls)
+
+
+@dataclass(frozen=True)
+class Plugin(Generic[T, Answer]):
+    """A kernel `(data, question) -> answer` bound to its data.
+
+    It is compiled on its own and called through a pointer, so swapping it does not recompile its caller.
+    """
+
+    kernel: Kernel
+    data: Bundle
+
+    if TYPE_CHECKING:
+
+        def __call__(self, question: T) -> Answer: ...

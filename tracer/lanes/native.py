@@ -1,0 +1,124 @@
+"""Running kernels from Python: bundles become plain structs, and the call releases the GIL."""
+
+import ctypes
+from collections.abc import Iterator
+from functools import cache
+from typing import Any, get_args, get_origin
+
+import numpy as np
+
+from tracer.lanes.cache import entry_address
+from tracer.lanes.kernel import Kernel
+from tracer.lanes.memory import Bundle, Container, Plugin, Table
+from tracer.lanes.target import Target, current_target
+from tracer.lanes.values import (
+    STORAGE,
+    as_row,
+    assemble,
+    is_layout,
+    kinds,
+    layout_of,
+    members,
+    numbers,
+    row_dtype,
+)
+
+ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
+HANDLE = np.dtype([("first", "u8"), ("second", "u8")])
+"""A container's address and length, or a plugin's code and data."""
+_EMPTY_ROW = np.zeros(4096, np.uint8)  # What a clamped index finds in an empty table.
+
+
+@cache
+def struct_dtype(layout: Any) -> np.dtype:
+    """The memory layout of anything that a bundle can hold."""
+    if is_layout(layout):
+        return row_dtype(layout)
+    if isinstance(layout, type) and issubclass(layout, Bundle):
+        return np.dtype([(name, struct_dtype(member)) for name, member in members(layout).items()], True)
+    return HANDLE
+
+
+@cache
+def signature(kernel: Kernel) -> tuple[tuple[Any, ...], Any]:
+    """The layouts of an entry kernel's parameters, and of its result or None."""
+    layouts = {name: layout_of(hint) for name, hint in kernel.function.__annotations__.items()}
+    result = layouts.pop("return", None)
+    return tuple(layouts.values()), result
+
+
+class Struct:
+    """A bundle or container as a kernel sees it. Build it once for data that many launches share."""
+
+    def __init__(self, value: Any, target: Target, layout: Any = None) -> None:
+        layout = layout or type(value)
+        self._target = target
+        self._alive: list[Any] = [value]
+        self.address = self._store([self._encode(layout, value)], struct_dtype(layout))
+
+    def _store(self, rows: list[Any], dtype: np.dtype) -> int:
+        self._alive.append(np.array(rows, dtype))
+        return int(self._alive[-1].ctypes.data)
+
+    def _encode(self, layout: Any, value: Any) -> Any:
+        if isinstance(value, Bundle):
+            return tuple(self._encode(inner, getattr(value, name)) for name, inner in members(layout).items())
+        if isinstance(value, Container):
+            if isinstance(value, Table):
+                row = row_dtype(layout_of(get_args(layout)[0]))
+                if value.array.dtype != row.base or value.array.shape[1:] != row.shape:
+                    raise TypeError(f"{layout} cannot hold {value.array.dtype} of shape {value.array.shape}")
+            return (value.array if len(value) else _EMPTY_ROW).ctypes.data, len(value)
+        if isinstance(value, Plugin):
+            self._alive.append(data := Struct(value.data, self._target))
+            return entry_address(value.kernel, self._target), data.address
+        if get_origin(layout) is list:
+            return self._store([self._encode(None, plugin) for plugin in value], HANDLE), len(value)
+        return as_row(value)
+
+
+def _call(kernel: Kernel, target: Target, addresses: list[int], batches: int) -> None:
+    ENTRY(entry_address(kernel, target))((ctypes.c_void_p * len(addresses))(*addresses), batches)
+
+
+def _struct(layout: Any, value: Any, target: Target) -> Struct:
+    return value if isinstance(value, Struct) else Struct(value, target, layout)
+
+
+def launch(kernel: Kernel, *arguments: Any, target: Target | None = None) -> None:
+    """Run a kernel whose parameters are all bundles or containers."""
+    target = target or current_target()
+    pairs = zip(signature(kernel)[0], arguments, strict=True)
+    structs = [_struct(layout, value, target) for layout, value in pairs]
+    _call(kernel, target, [struct.address for struct in structs], 1)
+
+
+def apply(kernel: Kernel, *arguments: Any, target: Target | None = None) -> Any:
+    """Evaluate a kernel on NumPy arrays, one element in each lane.
+
+    Pass arrays, or records of arrays, for its lane parameters; they broadcast to one shape. The result has
+    the form of the kernel's return annotation.
+    """
+    target = target or current_target()
+    parameters, result = signature(kernel)
+    pairs = list(zip(parameters, arguments, strict=True))
+    shape = np.broadcast_shapes(
+        *(np.shape(part) for layout, value in pairs if is_layout(layout) for part in numbers(value))
+    )
+    size = int(np.prod(shape))
+    batches = -(-size // target.width)
+
+    def interleave(layout: Any, value: Any) -> np.ndarray:
+        fields = np.zeros((len(kinds(layout)), batches * target.width), np.int32)
+        for field, kind, part in zip(fields, kinds(layout), numbers(value), strict=True):
+            field.view(STORAGE[kind])[:size].reshape(shape)[...] = part
+        return np.ascontiguousarray(fields.reshape(len(fields), batches, target.width).swapaxes(0, 1))
+
+    def separate(output: np.ndarray) -> Iterator[np.ndarray]:
+        for index, kind in enumerate(kinds(result)):
+            yield output[:, index].reshape(-1)[:size].view(STORAGE[kind]).reshape(shape)
+
+    buffers = [interleave(*pair) if is_layout(pair[0]) else _struct(*pair, target) for pair in pairs]
+    buffers.append(output := np.zeros((batches, len(kinds(result)), target.width), np.int32))
+    _call(kernel, target, [b.address if isinstance(b, Struct) else b.ctypes.data for b in buffers], batches)
+    return assemble(result, separate(output))
