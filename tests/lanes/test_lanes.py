@@ -7,7 +7,21 @@ import pytest
 from scipy import special
 
 from tracer import lanes
-from tracer.lanes import Bundle, Float, Int, Mask, Plugin, Queue, Record, Table, UInt, Vec2, Vec3, apply, kernel
+from tracer.lanes import (
+    Bundle,
+    Float,
+    Int,
+    Mask,
+    Plugin,
+    Queue,
+    Record,
+    Table,
+    UInt,
+    Vec2,
+    Vec3,
+    apply,
+    kernel,
+)
 
 RNG = np.random.default_rng(0)
 
@@ -68,7 +82,8 @@ def test_gathers_match_numpy_and_stay_in_bounds(target):
     index = np.append(RNG.integers(0, 50, 100), [-1, 50, 2**31 - 1])
     rows, expected = apply(fetch, table, index, target=target), np.append(index[:100], [49] * 3)
     np.testing.assert_array_equal(
-        [rows.position.y, rows.flag, rows.uv.x, rows.number], [-expected, expected % 2, 2 * expected, expected**2]
+        [rows.position.y, rows.flag, rows.uv.x, rows.number],
+        [-expected, expected % 2, 2 * expected, expected**2],
     )
 
 

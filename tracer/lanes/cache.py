@@ -30,6 +30,7 @@ KEEP_SECONDS = 60 * 24 * 3600
 
 _lock = threading.Lock()
 _engines: list[Any] = []  # Loaded code lives as long as its engine.
+_durations: list[float] = []
 log = logging.getLogger(__name__)
 
 
@@ -93,12 +94,19 @@ def _machine_code(kernel: Kernel, target: Target) -> bytes:
 
 @cache
 def _load(kernel: Kernel, target: Target) -> int:
+    started = time.perf_counter()
     code = _machine_code(kernel, target)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _engines.append(engine)
+    _durations.append(time.perf_counter() - started)
     return int(engine.get_function_address(ENTRY_SYMBOL))
+
+
+def compile_seconds() -> float:
+    """The time that this process has spent on compiling kernels and loading them from the cache."""
+    return sum(_durations)
 
 
 def entry_address(kernel: Kernel, target: Target) -> int:

@@ -62,7 +62,9 @@ def unit_circle(turns: Float) -> Vec2:
     x = (turns - 0.25 * quarters) * (2 * PI)
     z = x * x
     sine = x + x * z * (-1.6666654611e-1 + z * (8.3321608736e-3 + z * -1.9515295891e-4))
-    cosine = 1 + z * (-0.5 + z * (4.166664568298827e-2 + z * (-1.388731625493765e-3 + z * 2.443315711809948e-5)))
+    cosine = 1 + z * (
+        -0.5 + z * (4.166664568298827e-2 + z * (-1.388731625493765e-3 + z * 2.443315711809948e-5))
+    )
     quadrant = to_int(quarters)
     point = select((quadrant & 1) != 0, Vec2(-sine, cosine), Vec2(cosine, sine))
     return select((quadrant & 2) != 0, -point, point)
@@ -96,7 +98,9 @@ def atan2(y: Float, x: Float) -> Float:
     upper = small > 0.41421356 * large  # Past tan(π/8), measure from the diagonal.
     t = select(upper, small - large, small) / select(upper, small + large, large)
     z = t * t
-    angle = t + t * z * (-3.33329491539e-1 + z * (1.99777106478e-1 + z * (-1.38776856032e-1 + z * 8.05374449538e-2)))
+    angle = t + t * z * (
+        -3.33329491539e-1 + z * (1.99777106478e-1 + z * (-1.38776856032e-1 + z * 8.05374449538e-2))
+    )
     angle += select(upper, PI / 4, 0.0)
     angle = select(abs(y) > abs(x), PI / 2 - angle, angle)
     return copysign(select(x < 0, PI - angle, angle), y)
@@ -115,9 +119,13 @@ def inverse_erf(x: Float) -> Float:
     """Giles 2010, "Approximating the erfinv function", for |x| < 1."""
     w = -log((1 - x) * (1 + x))
     c = w - 2.5
-    centre = 0.00021858087 + c * (-4.39150654e-06 + c * (-3.5233877e-06 + c * (3.43273939e-07 + c * 2.81022636e-08)))
+    centre = 0.00021858087 + c * (
+        -4.39150654e-06 + c * (-3.5233877e-06 + c * (3.43273939e-07 + c * 2.81022636e-08))
+    )
     centre = 1.50140941 + c * (0.246640727 + c * (-0.00417768164 + c * (-0.00125372503 + c * centre)))
     t = safe_sqrt(w) - 3
-    tail = 0.00573950773 + t * (-0.00367342844 + t * (0.00134934322 + t * (0.000100950558 + t * -0.000200214257)))
+    tail = 0.00573950773 + t * (
+        -0.00367342844 + t * (0.00134934322 + t * (0.000100950558 + t * -0.000200214257))
+    )
     tail = 2.83297682 + t * (1.00167406 + t * (0.00943887047 + t * (-0.0076224613 + t * tail)))
     return x * select(w < 5, centre, tail)

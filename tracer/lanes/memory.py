@@ -72,7 +72,7 @@ class Queue(Container[T]):
 
 
 class Blocks(Container[T]):
-    """Groups of `node_width()` values: `blocks[index]` is a whole group, one value in each lane."""
+    """Groups of `Target.node_width` values: `blocks[index]` is a whole group, one value in each lane."""
 
     @staticmethod
     def zeros(layout: Any, length: int, width: int) -> "Blocks[Any]":

@@ -85,6 +85,11 @@ def _struct(layout: Any, value: Any, target: Target) -> Struct:
     return value if isinstance(value, Struct) else Struct(value, target, layout)
 
 
+def precompile(kernel: Kernel) -> None:
+    """Have a kernel ready, so that its first launch can be timed."""
+    entry_address(kernel, current_target())
+
+
 def launch(kernel: Kernel, *arguments: Any, target: Target | None = None) -> None:
     """Run a kernel whose parameters are all bundles or containers."""
     target = target or current_target()

@@ -78,6 +78,11 @@ def from_bits(bits: UInt) -> Float:
 
 
 @primitive
+def multiply_high(a: UInt, b: UInt) -> UInt:
+    """The upper 32 bits of the product. It maps random bits `a` evenly to 0 .. b - 1."""
+
+
+@primitive
 def reverse_bits(x: UInt) -> UInt:
     """Mirror the 32 bits."""
 
@@ -106,8 +111,8 @@ def lane_index() -> Int:
 
 
 @primitive
-def node_width() -> int:
-    """How many values one entry of `Blocks` holds."""
+def node_index() -> Int:
+    """0, 1, 2, ... across the values of one entry of `Blocks`."""
 
 
 @primitive

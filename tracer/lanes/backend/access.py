@@ -7,7 +7,7 @@ from llvmlite import ir
 
 from tracer.lanes import primitives
 from tracer.lanes.backend.emitter import Emitter, rule, width_of
-from tracer.lanes.backend.shuffles import WORD, compress, gather_rows, scatter_rows
+from tracer.lanes.backend.shuffles import WORD, compress, gather_rows, gather_words, scatter_rows
 from tracer.lanes.backend.types import ELEMENTS, I32, I64, POINTER, Reference, Value, common_width, lanes_of
 from tracer.lanes.memory import CACHE_LINE, Blocks, Queue, Table
 from tracer.lanes.native import HANDLE, struct_dtype
@@ -77,7 +77,11 @@ class _Opened:
         emit = self.emit
         last = emit.intrinsic("usub.sat", I32, emit.builder.trunc(self.length, I32), I32(1))
         wanted = emit.cast(index, Kind.UINT, index.width).only
-        return Value(Kind.UINT, index.width, [emit.intrinsic("umin", wanted.type, wanted, emit.spread(last, index.width))])
+        return Value(
+            Kind.UINT,
+            index.width,
+            [emit.intrinsic("umin", wanted.type, wanted, emit.spread(last, index.width))],
+        )
 
     def rows(self, index: Value) -> list[ir.Value]:
         """The address of each lane's row."""
@@ -97,12 +101,18 @@ def _get(emit: Emitter, container: Reference, index: Value) -> Value | Reference
     opened = _Opened(emit, container)
     if opened.family is list:
         return Reference(opened.layout, opened.at(index))
-    if opened.family is Table and not index.plain:
+    if index.width > 1 or (opened.family is Table and not index.plain):
         index = opened.clamp(index)
     if index.width == 1:
         return read(emit, opened.at(index), opened.layout, opened.width, opened.stride)
     element_kinds = kinds(opened.layout)
-    words = gather_rows(emit, opened.rows(index), len(element_kinds))
+    if opened.family is Queue or len(element_kinds) == 1:
+        words, column = [], opened.data
+        for _ in element_kinds:
+            words.append(gather_words(emit, column, index))
+            column = emit.offset(column, opened.stride or 0)
+    else:
+        words = gather_rows(emit, opened.rows(index), len(element_kinds))
     parts = [_from_memory(emit, *pair) for pair in zip(element_kinds, words, strict=True)]
     return Value(opened.layout, index.width, parts)
 
@@ -163,14 +173,18 @@ def _prefetch(emit: Emitter, container: Reference, index: Value) -> None:
     for row in [opened.at(index)] if index.width == 1 else opened.rows(index):
         for distance in range(0, opened.step, CACHE_LINE):
             line = emit.offset(row, distance)
-            emit.intrinsic("prefetch.p0", ir.VoidType(), line, for_reading, keep_close, as_data, overloaded=False)
+            emit.intrinsic(
+                "prefetch.p0", ir.VoidType(), line, for_reading, keep_close, as_data, overloaded=False
+            )
 
 
 def call_plugin(emit: Emitter, plugin: Reference, question: Value) -> Value:
     """Call another entry kernel, passing one batch through the stack."""
     builder, width = emit.builder, emit.target.width
     asked, answered = (layout_of(layout) for layout in get_args(plugin.layout))
-    question_at, answer_at = (emit.scratch(row_dtype(layout).itemsize * width) for layout in (asked, answered))
+    question_at, answer_at = (
+        emit.scratch(row_dtype(layout).itemsize * width) for layout in (asked, answered)
+    )
     write(emit, question_at, emit.cast(question, asked, width))
     data = emit.load(emit.offset(plugin.address, HANDLE.itemsize - ADDRESS), POINTER, constant=True)
     arguments = emit.scratch(3 * ADDRESS)

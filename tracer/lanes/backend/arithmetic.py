@@ -67,7 +67,10 @@ def _quotient(emit: Emitter, a: Value, b: Value) -> Value:
         y = emit.intrinsic("umax", y.type, y, ir.Constant(y.type, 1))  # An idle lane must not trap.
         if width_of(x) == 1:
             return builder.udiv(x, y)
-        ratio = builder.fdiv(emit.convert(x, kind, Kind.DOUBLE), emit.convert(y, kind, Kind.DOUBLE))
+        top, bottom = emit.convert(x, kind, Kind.DOUBLE), emit.convert(y, kind, Kind.DOUBLE)
+        # Half a unit absorbs the rounding of the reciprocal, which repeated divisions then share.
+        top = builder.fadd(top, ir.Constant(top.type, 0.5))
+        ratio = builder.fmul(top, builder.fdiv(ir.Constant(top.type, 1.0), bottom))
         return (builder.fptosi if kind is Kind.INT else builder.fptoui)(ratio, x.type)
 
     return emit.each(instruction, a, b)
@@ -149,6 +152,16 @@ def _reinterpreted(source: Kind, kind: Kind, emit: Emitter, a: Value) -> Value:
     return Value(kind, a.width, [emit.builder.bitcast(part, lanes_of(ELEMENTS[kind], a.width))])
 
 
+@rule(primitives.multiply_high)
+def _multiply_high(emit: Emitter, a: Value, b: Value) -> Value:
+    def instruction(kind: Kind, x: ir.Value, y: ir.Value) -> ir.Value:
+        builder, wide = emit.builder, lanes_of(I64, width_of(x))
+        product = builder.mul(builder.zext(x, wide), builder.zext(y, wide))
+        return builder.trunc(builder.lshr(product, ir.Constant(wide, 32)), x.type)
+
+    return emit.each(instruction, a, b, at_least=Kind.UINT)
+
+
 @rule(primitives.leading_zeros)
 def _leading_zeros(emit: Emitter, a: Value) -> Value:
     return emit.each(lambda kind, x: emit.intrinsic("ctlz", x.type, x, I1(0)), a, at_least=Kind.UINT)
@@ -188,14 +201,7 @@ def _lane_count(emit: Emitter) -> Value:
     return Value(Kind.INT, 1, [I64(emit.target.width)], plain=True)
 
 
-@rule(primitives.node_width)
-def _node_width(emit: Emitter) -> Value:
-    return Value(Kind.INT, 1, [I64(emit.target.node_width)], plain=True)
-
-
-@rule(primitives.lane_index)
-def _lane_index(emit: Emitter) -> Value:
-    width = emit.target.width
+def _ramp(width: int) -> Value:
     return Value(Kind.INT, width, [ir.Constant(lanes_of(I32, width), list(range(width)) if width > 1 else 0)])
 
 
@@ -238,6 +244,8 @@ RULES.update(
         operator.ge: partial(_comparison, ">="),
         operator.eq: partial(_comparison, "=="),
         operator.ne: partial(_comparison, "!="),
+        primitives.lane_index: lambda emit: _ramp(emit.target.width),
+        primitives.node_index: lambda emit: _ramp(emit.target.node_width),
         primitives.minimum: partial(_extreme, "<"),
         primitives.maximum: partial(_extreme, ">"),
         primitives.sqrt: partial(_library, "sqrt", Kind.FLOAT),

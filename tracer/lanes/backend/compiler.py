@@ -94,7 +94,14 @@ class _Compiler:
             state = self._typed(kernel, arguments)
             name = f"{kernel.function.__name__}.{len(program.functions)}"
             descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
-                state.func_ir, state.typemap, state.return_type, state.calltypes, lambda *a, **k: name, inline=False, noalias=False, abi_tags=()
+                state.func_ir,
+                state.typemap,
+                state.return_type,
+                state.calltypes,
+                lambda *a, **k: name,
+                inline=False,
+                noalias=False,
+                abi_tags=(),
             )
             program.functions[kernel, arguments] = self.lowering.declare_function(program.module, descriptor)
             program.pending.append((kernel, state, descriptor))
@@ -117,15 +124,23 @@ class _Compiler:
             operands: list[Value | Reference] = []
             for position, layout in enumerate(parameters):
                 at = locate(position, layout, loop.index)
-                operands.append(access.read(emit, at, layout, width) if is_layout(layout) else Reference(layout, at))
+                operands.append(
+                    access.read(emit, at, layout, width) if is_layout(layout) else Reference(layout, at)
+                )
             arguments = tuple(map(type_of, operands))
             returned = self._typed(kernel, arguments).return_type
             _, value = self.lowering.call_conv.call_function(
-                builder, self._declare(kernel, arguments), returned, arguments, [pack(builder, o) for o in operands]
+                builder,
+                self._declare(kernel, arguments),
+                returned,
+                arguments,
+                [pack(builder, o) for o in operands],
             )
             if result is not None:
                 answer: Any = unpack(builder, returned, value)
-                access.write(emit, locate(len(parameters), result, loop.index), emit.cast(answer, result, width))
+                access.write(
+                    emit, locate(len(parameters), result, loop.index), emit.cast(answer, result, width)
+                )
         builder.ret_void()
 
     def module_text(self, entry: Kernel) -> str:

@@ -132,7 +132,9 @@ class TypingContext(typing.Context):
         python = None
         if subject is replace:
             names = ["record", *keywords]
-            python = inspect.Signature([inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in names])
+            python = inspect.Signature(
+                [inspect.Parameter(n, inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in names]
+            )
         elif isinstance(subject, Kernel) or is_layout(subject):
             python = inspect.signature(subject)
         if python is not None:
@@ -143,7 +145,8 @@ class TypingContext(typing.Context):
             )
         single = ValueType(Kind.FLOAT, 1)
         arguments = tuple(
-            single if isinstance(a, types.Float) and _is_compiled(subject) else types.unliteral(a) for a in arguments
+            single if isinstance(a, types.Float) and _is_compiled(subject) else types.unliteral(a)
+            for a in arguments
         )
         return typing.signature(types.none, *arguments).replace(pysig=python)
 
@@ -182,21 +185,31 @@ class LoweringContext(cpu.CPUContext):
             return super().get_function(function.for_plain_numbers, signature, _firstcall)
         return partial(self._call, function.subject, signature)
 
-    def _call(self, subject: Any, signature: Any, builder: ir.IRBuilder, values: Any, loc: Any = None) -> ir.Value:
+    def _call(
+        self, subject: Any, signature: Any, builder: ir.IRBuilder, values: Any, loc: Any = None
+    ) -> ir.Value:
         if _is_compiled(subject):
             callee = self._declare(subject, signature.args)
-            return self.call_conv.call_function(builder, callee, signature.return_type, signature.args, values)[1]
+            return self.call_conv.call_function(
+                builder, callee, signature.return_type, signature.args, values
+            )[1]
         return pack(builder, _run_rule(self._emitter(builder), subject, signature, values))
 
-    def _call_plugin(self, plugin: Any, signature: Any, builder: ir.IRBuilder, values: Any, loc: Any) -> ir.Value:
-        operands: Any = [unpack(builder, *pair) for pair in zip((plugin, *signature.args), values, strict=True)]
+    def _call_plugin(
+        self, plugin: Any, signature: Any, builder: ir.IRBuilder, values: Any, loc: Any
+    ) -> ir.Value:
+        operands: Any = [
+            unpack(builder, *pair) for pair in zip((plugin, *signature.args), values, strict=True)
+        ]
         return pack(builder, access.call_plugin(self._emitter(builder), *operands))
 
     def get_getattr(self, owner: types.Type, name: str) -> Any:
         if not isinstance(owner, OURS):
             return super().get_getattr(owner, name)
 
-        def attribute(context: Any, builder: ir.IRBuilder, owner: Any, value: ir.Value, name: str) -> ir.Value:
+        def attribute(
+            context: Any, builder: ir.IRBuilder, owner: Any, value: ir.Value, name: str
+        ) -> ir.Value:
             operand = unpack(builder, owner, value)
             if isinstance(operand, Value):
                 return pack(builder, arithmetic.fields_of(operand)[name])
@@ -208,11 +221,15 @@ class LoweringContext(cpu.CPUContext):
         if not isinstance(numba_type, ValueType):
             return super().get_constant_generic(builder, numba_type, value)
         pairs = zip(kinds(numba_type.layout), numbers(value), strict=True)
-        parts = [ELEMENTS[kind](float(number) if kind is Kind.FLOAT else int(number)) for kind, number in pairs]
+        parts = [
+            ELEMENTS[kind](float(number) if kind is Kind.FLOAT else int(number)) for kind, number in pairs
+        ]
         constant = Value(numba_type.layout, 1, parts)
         return pack(builder, self._emitter(builder).cast(constant, numba_type.layout, numba_type.width))
 
-    def cast(self, builder: ir.IRBuilder, value: ir.Value, source: types.Type, wanted: types.Type) -> ir.Value:
+    def cast(
+        self, builder: ir.IRBuilder, value: ir.Value, source: types.Type, wanted: types.Type
+    ) -> ir.Value:
         if source == wanted or not (isinstance(source, ValueType) or isinstance(wanted, ValueType)):
             return super().cast(builder, value, source, wanted)
         operand: Any = unpack(builder, source, value)

@@ -53,14 +53,20 @@ class Emitter:
     def __init__(self, builder: ir.IRBuilder, target: Target) -> None:
         self.builder, self.target = builder, target
 
-    def intrinsic(self, name: str, result: ir.Type, *arguments: ir.Value, overloaded: bool = True) -> ir.Value:
+    def intrinsic(
+        self, name: str, result: ir.Type, *arguments: ir.Value, overloaded: bool = True
+    ) -> ir.Value:
         """Call an LLVM intrinsic, by default the variant for the type of its first argument."""
         name = f"llvm.{name}.{_mangled(arguments[0].type)}" if overloaded else f"llvm.{name}"
         function_type = ir.FunctionType(result, [argument.type for argument in arguments])
-        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, function_type, name), arguments)
+        return self.builder.call(
+            cgutils.get_or_insert_function(self.builder.module, function_type, name), arguments
+        )
 
     def shuffle(self, first: ir.Value, second: ir.Value, order: Sequence[int]) -> ir.Value:
-        return self.builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(I32, len(order)), list(order)))
+        return self.builder.shuffle_vector(
+            first, second, ir.Constant(ir.VectorType(I32, len(order)), list(order))
+        )
 
     def spread(self, part: ir.Value, width: int) -> ir.Value:
         if width_of(part) == width:
@@ -88,7 +94,10 @@ class Emitter:
         """Convert and spread. A single number fills every field of a record."""
         if isinstance(value.layout, Kind):
             source = value.layout
-            made = {k: self.spread(self.convert(value.only, source, k), width) for k in dict.fromkeys(kinds(layout))}
+            made = {
+                k: self.spread(self.convert(value.only, source, k), width)
+                for k in dict.fromkeys(kinds(layout))
+            }
             return Value(layout, width, [made[kind] for kind in kinds(layout)])
         if value.layout is not layout:
             raise TypeError(f"expected {layout}, got {value.layout}")

@@ -7,7 +7,7 @@ faster for records, and works on every instruction set.
 from llvmlite import ir
 
 from tracer.lanes.backend.emitter import Emitter, width_of
-from tracer.lanes.backend.types import I32, I64, Value
+from tracer.lanes.backend.types import I1, I32, I64, POINTER, Value
 
 QUAD = 4
 WORD = 4
@@ -18,7 +18,9 @@ def _transpose_quads(emit: Emitter, vectors: list[ir.Value]) -> list[ir.Value]:
     width = width_of(vectors[0])
 
     def mix(first: ir.Value, second: ir.Value, *picks: int) -> ir.Value:
-        return emit.shuffle(first, second, [start + pick for start in range(0, width, QUAD) for pick in picks])
+        return emit.shuffle(
+            first, second, [start + pick for start in range(0, width, QUAD) for pick in picks]
+        )
 
     a, b, c, d = vectors
     low, high = (0, width, 1, width + 1), (2, width + 2, 3, width + 3)
@@ -29,7 +31,10 @@ def _transpose_quads(emit: Emitter, vectors: list[ir.Value]) -> list[ir.Value]:
 def _concatenate(emit: Emitter, vectors: list[ir.Value]) -> ir.Value:
     if len(vectors) == 1:
         return vectors[0]
-    first, second = _concatenate(emit, vectors[: len(vectors) // 2]), _concatenate(emit, vectors[len(vectors) // 2 :])
+    first, second = (
+        _concatenate(emit, vectors[: len(vectors) // 2]),
+        _concatenate(emit, vectors[len(vectors) // 2 :]),
+    )
     return emit.shuffle(first, second, range(2 * width_of(first)))
 
 
@@ -44,6 +49,15 @@ def gather_rows(emit: Emitter, rows: list[ir.Value], length: int) -> list[ir.Val
         columns = _transpose_quads(emit, [_concatenate(emit, quads[n::QUAD]) for n in range(QUAD)])
         words = dict(enumerate(columns[:count], start)) | words
     return [words[position] for position in range(length)]
+
+
+def gather_words(emit: Emitter, base: ir.Value, index: Value) -> ir.Value:
+    builder, vector = emit.builder, ir.VectorType(I32, index.width)
+    addresses = builder.gep(base, [index.only], source_etype=I32)
+    addresses.type = ir.VectorType(POINTER, index.width)
+    everywhere = ir.Constant(ir.VectorType(I1, index.width), 1)
+    name = f"masked.gather.v{index.width}i32.v{index.width}p0"
+    return emit.intrinsic(name, vector, addresses, everywhere, ir.Constant(vector, None), overloaded=False)
 
 
 def scatter_rows(emit: Emitter, rows: list[ir.Value], words: list[ir.Value]) -> None:

@@ -13,7 +13,13 @@ from tracer.lanes.values import Kind, Layout, Record, Vector, kinds
 I1, I8, I32, I64 = ir.IntType(1), ir.IntType(8), ir.IntType(32), ir.IntType(64)
 POINTER = ir.PointerType()
 NUMBA_POINTER = I8.as_pointer()  # Numba still expects pointers to name what they point at.
-ELEMENTS = {Kind.MASK: I1, Kind.INT: I32, Kind.UINT: I32, Kind.FLOAT: ir.FloatType(), Kind.DOUBLE: ir.DoubleType()}
+ELEMENTS = {
+    Kind.MASK: I1,
+    Kind.INT: I32,
+    Kind.UINT: I32,
+    Kind.FLOAT: ir.FloatType(),
+    Kind.DOUBLE: ir.DoubleType(),
+}
 
 
 def lanes_of(element: ir.Type, width: int) -> ir.Type:

@@ -1,0 +1,79 @@
+"""The benchmark scenes, as Mitsuba XML that both renderers read."""
+
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from makers import bumpy_sphere, ply_bytes, sky_pixels, write_image
+
+PUBLIC = ("cornell-box", "veach-mis", "veach-bidir", "veach-ajar", "staircase")
+OWN = ("million", "plastic", "spheres")
+
+FRAME = """<scene version="3.0.0">
+<default name="resx" value="512"/><default name="resy" value="512"/><default name="max_depth" value="8"/>
+<integrator type="path"><integer name="max_depth" value="$max_depth"/></integrator>
+<sensor type="perspective"><float name="fov" value="39"/>
+  <transform name="to_world"><lookat origin="{eye}" target="0 0 0" up="0 1 0"/></transform>
+  <sampler type="independent"/>
+  <film type="hdrfilm"><integer name="width" value="$resx"/><integer name="height" value="$resy"/></film>
+</sensor>
+{contents}
+</scene>"""
+
+
+def _shape(kind: str, steps: str, inner: str) -> str:
+    return f'<shape type="{kind}"><transform name="to_world">{steps}</transform>{inner}</shape>\n'
+
+
+def _diffuse(rgb: str = "0.73") -> str:
+    return f'<bsdf type="diffuse"><rgb name="reflectance" value="{rgb}"/></bsdf>'
+
+
+def _at(size: float, position: str) -> str:
+    return f'<scale value="{size}"/><translate value="{position}"/>'
+
+
+def _box(contents: str) -> str:
+    turns = {'x="1" angle="-90"': "0.73", 'x="1" angle="90"': "0.73", 'x="1" angle="0"': "0.73"}
+    turns |= {'y="1" angle="90"': "0.63 0.07 0.05", 'y="1" angle="-90"': "0.14 0.45 0.09"}
+    walls = (
+        _shape("rectangle", f'<translate z="-1"/><rotate {turn}/>', _diffuse(rgb))
+        for turn, rgb in turns.items()
+    )
+    glow = '<emitter type="area"><rgb name="radiance" value="17 14 10"/></emitter>'
+    lamp = _shape("rectangle", '<rotate x="1" angle="90"/>' + _at(0.24, "0 0.99 0"), glow)
+    return FRAME.format(eye="0 0 3.8", contents="".join(walls) + lamp + contents)
+
+
+def _ball(folder: Path, rings: int) -> str:
+    path = folder / f"ball{rings}.ply"
+    path.write_bytes(ply_bytes(*bumpy_sphere(rings, 0.08)[:2]))
+    return f'<string name="filename" value="{path.name}"/>'
+
+
+def bumpy_box(folder: Path, millions: int) -> str:
+    """A Cornell box holding eight bumpy spheres."""
+    ball = _ball(folder, round((millions * 1e6 / 32) ** 0.5) + 1)
+    places = (f"{x} {y} {z}" for x in (-0.45, 0.45) for y in (-0.68, 0.1) for z in (-0.45, 0.4))
+    return _box("".join(_shape("ply", _at(0.29, place), ball + _diffuse()) for place in places))
+
+
+def scene_file(name: str, public: Path, folder: Path) -> Path:
+    """`name` is one of PUBLIC or OWN. Our own scenes are written to `folder`."""
+    if name == "million":
+        xml = bumpy_box(folder, 1)
+    elif name == "spheres":
+        glass = _shape("sphere", _at(0.35, "0.45 -0.65 0.35"), '<bsdf type="dielectric"/>')
+        xml = _box(glass + _shape("sphere", _at(0.35, "-0.45 -0.65 -0.3"), '<bsdf type="conductor"/>'))
+    elif name == "plastic":
+        write_image(folder / "sky.exr", sky_pixels(512))
+        coat = '<bsdf type="roughplastic"><rgb name="diffuse_reflectance" value="0.7 0.15 0.08"/></bsdf>'
+        ground = _shape("rectangle", '<rotate x="1" angle="-90"/>' + _at(4, "0 -1.05 0"), _diffuse("0.5"))
+        sky = '<emitter type="envmap"><string name="filename" value="sky.exr"/></emitter>'
+        xml = FRAME.format(
+            eye="1 1.3 3.8", contents=_shape("ply", "", _ball(folder, 128) + coat) + ground + sky
+        )
+    else:
+        return public / name / "scene.xml"
+    (folder / f"{name}.xml").write_text(xml)
+    return folder / f"{name}.xml"

@@ -1,0 +1,85 @@
+"""Small scenes and assets for the tests."""
+
+import struct
+import zlib
+
+import numpy as np
+import OpenImageIO as oiio
+
+
+def bumpy_sphere(rings, bumps=0.0):
+    """Positions, faces and uvs of a closed unit sphere."""
+    v, u = np.mgrid[0 : 1 : (rings + 1) * 1j, 0 : 1 : (2 * rings + 1) * 1j]
+    sine = np.sin(np.pi * v).round(12)
+    turn = 2 * np.pi * (u % 1)
+    points = np.stack([sine * np.cos(turn), np.cos(np.pi * v), sine * np.sin(turn)], axis=-1).reshape(-1, 3)
+    points *= 1 + bumps * np.sin(9 * points).prod(axis=1, keepdims=True)
+    grid = np.arange(u.size).reshape(u.shape)
+    a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
+    faces = np.concatenate([np.dstack([a, b, c])[1:], np.dstack([a, c, d])[:-1]]).reshape(-1, 3)
+    return points + 0.0, faces, np.column_stack([u.ravel(), v.ravel()])
+
+
+def obj_text(positions, faces, uvs=None, normals=None):
+    lines = [
+        f"{key} {' '.join(f'{x:.9g}' for x in row)}"
+        for key, rows in (("v", positions), ("vt", uvs), ("vn", normals))
+        if rows is not None
+        for row in rows
+    ]
+    corner = "/".join(["{0}", "{0}" * (uvs is not None), "{0}" * (normals is not None)]).rstrip("/")
+    return "\n".join(lines + ["f " + " ".join(corner.format(n + 1) for n in face) for face in faces]) + "\n"
+
+
+def ply_bytes(positions, faces, order="<", element="face"):
+    name = {"<": "binary_little_endian", ">": "binary_big_endian", "": "ascii"}[order]
+    header = (
+        f"ply\nformat {name} 1.0\ncomment made for a test\nelement vertex {len(positions)}\n"
+        "property float x\nproperty float y\nproperty float z\n"
+        f"element {element} {len(faces)}\nproperty list int int vertex_indices\nend_header\n"
+    )
+    if not order:
+        rows = [*np.asarray(positions).tolist(), *([len(face), *face] for face in faces)]
+        return (header + "".join(" ".join(map(str, row)) + "\n" for row in rows)).encode()
+    rows = (
+        [np.insert(faces, 0, faces.shape[1], axis=1)]
+        if isinstance(faces, np.ndarray)
+        else [[len(f), *f] for f in faces]
+    )
+    return (
+        header.encode()
+        + np.asarray(positions, order + "f4").tobytes()
+        + b"".join(np.asarray(r, order + "i4").tobytes() for r in rows)
+    )
+
+
+def serialized_bytes(*meshes):
+    content, offsets = b"", []
+    for positions, faces, uvs in meshes:
+        body = struct.pack("<I", 0x1002) + b"name\0" + struct.pack("<QQ", len(positions), len(faces))
+        body += (
+            positions.astype("<f4").tobytes() + uvs.astype("<f4").tobytes() + faces.astype("<u4").tobytes()
+        )
+        offsets.append(len(content))
+        content += struct.pack("<HH", 0x041C, 4) + zlib.compress(body)
+    return content + struct.pack(f"<{len(offsets)}QI", *offsets, len(offsets))
+
+
+def write_image(path, pixels):
+    pixels = np.ascontiguousarray(np.atleast_3d(pixels))
+    spec = oiio.ImageSpec(
+        pixels.shape[1], pixels.shape[0], pixels.shape[2], pixels.dtype.name.replace("float32", "float")
+    )
+    spec.attribute("oiio:UnassociatedAlpha", 1)
+    output = oiio.ImageOutput.create(str(path))
+    assert output.open(str(path), spec) and output.write_image(pixels) and output.close()
+    return path
+
+
+def sky_pixels(height=16):
+    """A blue sky over dark ground, with a small warm sun."""
+    v, u = np.mgrid[0 : 1 : height * 1j, 0 : 1 : 2 * height * 1j][..., None]
+    sun = np.exp(-((u - 0.62) ** 2 * 4 + (v - 0.3) ** 2) * 40 * height)
+    return (
+        np.where(v < 0.5, (0.3, 0.45, 0.8), 0.1) * (0.5 + u) + sun * (3 * height, 2.5 * height, 2 * height)
+    ).astype(np.float32)

@@ -1,0 +1,76 @@
+"""Spending a budget of samples where the noise is.
+
+A pilot render steers the counts and is then thrown away: reusing its samples would bias the image (Kirk and
+Arvo 1991). Each replicate pays for a pilot of its own, so the variance map includes the pilot's luck.
+"""
+
+import numpy as np
+
+from tracer.errors import TracerError
+
+MIN_SPP = 8
+PILOT_SHARE = 1 / 8
+FLOOR_SHARE = 1 / 8
+"""No pixel gets less than this share of the average, however quiet its pilot was."""
+CEILING = 32
+DARK = 0.01
+"""As in the definition of relative variance."""
+
+
+def pilot_plan(spp: int) -> tuple[int, int]:
+    """How many small renders make up the pilot, and the samples per pixel of each."""
+    if spp < MIN_SPP:
+        raise TracerError(
+            f"Adaptive sampling needs at least {MIN_SPP} samples per pixel, to pay for its pilot. Raise --spp."
+        )
+    renders = 4 if spp >= 32 else 2
+    return renders, max(int(spp * PILOT_SHARE) // renders, 1)
+
+
+def _blurred(image: np.ndarray) -> np.ndarray:
+    """The binomial filter over 3 by 3 pixels."""
+    padded = np.pad(image, [(1, 1), (1, 1)] + [(0, 0)] * (image.ndim - 2), mode="edge")
+    rows = padded[:-2] + 2 * padded[1:-1] + padded[2:]
+    return (rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16
+
+
+def relative_deviation(pilots: np.ndarray) -> np.ndarray:
+    """For each pixel, from a stack of pilot images. A pilot is small, so neighbours pool their evidence."""
+    variance = _blurred(_blurred(pilots.var(axis=0, ddof=1, dtype=float)))
+    mean = pilots.mean(axis=0, dtype=float)
+    return np.sqrt((variance / (np.minimum(_blurred(mean), 2 * mean + 0.05) ** 2 + DARK)).mean(axis=2))
+
+
+def allocate(deviation: np.ndarray, spp: int) -> np.ndarray:
+    """Counts in proportion to `deviation` (Neyman 1934) that, with the pilot, add up to `spp` a pixel.
+
+    They are powers of two, at which nets are best and which need few tables. One pixel takes what is left.
+    """
+    renders, samples = pilot_plan(spp)
+    budget = (spp - renders * samples) * deviation.size
+    lowest, highest = int(np.log2(max(spp * FLOOR_SHARE, 1))), min(int(np.log2(spp * CEILING)), 29)
+    wishes = np.log2(deviation.ravel() + 1e-6 * (deviation.mean() or 1))
+    order = np.argsort(-wishes, kind="stable")
+    descending = -wishes[order]
+    levels = np.arange(lowest, highest)
+
+    def promoted(threshold: float) -> np.ndarray:
+        """For each level, how many pixels rise above it."""
+        return np.searchsorted(descending, threshold - levels)
+
+    spare = budget - (deviation.size << lowest)
+    low, high = descending[0] + lowest - 1, descending[-1] + highest + 1
+    for _ in range(50):
+        middle = (low + high) / 2
+        low, high = (middle, high) if promoted(middle) @ (1 << levels) <= spare else (low, middle)
+    risen = promoted(low)
+    spare -= int(risen @ (1 << levels))
+    for step, level in enumerate(levels):  # Ties and rounding leave some over.
+        extra = min((risen[step - 1] if step else deviation.size) - risen[step], spare >> level)
+        risen[step], spare = risen[step] + extra, spare - (extra << level)
+
+    counts = np.full(deviation.size, 1 << lowest)
+    for number in risen:
+        counts[order[:number]] *= 2
+    counts[order[0]] += spare
+    return counts

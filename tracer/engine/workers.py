@@ -1,0 +1,87 @@
+"""Running work units on threads, and handing back their outcomes in order."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from tracer.engine.units import Outcome, Unit
+from tracer.lanes import Int, Struct, Table, current_target, launch, precompile
+from tracer.samplers.base import Replicate
+from tracer.transport.packing import PackedScene
+from tracer.transport.wavefront import Job, Sum, new_wave, trace_paths
+
+Window = tuple[int, int, int, int]
+
+
+class UnitTracer:
+    """A packed scene, ready to trace units from any number of threads."""
+
+    def __init__(self, scene: PackedScene, window: Window) -> None:
+        self._packed, self._window, self._target = scene, window, current_target()
+        self._scene, self._local = Struct(scene, self._target), threading.local()
+        precompile(trace_paths)
+
+    def trace(self, replicate: Replicate, pixels: range | np.ndarray, samples: range) -> Outcome:
+        local = self._local
+        if not hasattr(local, "wave"):
+            local.wave, local.replicate = Struct(new_wave(self._packed), self._target), None
+        if local.replicate is not replicate:
+            local.replicate, local.sampler = replicate, Struct(replicate, self._target)
+        left, top, width, _ = self._window
+        positions = (
+            np.arange(pixels.start, pixels.stop, dtype=np.uint32) if isinstance(pixels, range) else pixels
+        )
+        rows = positions // width
+        coordinates = ((rows + top) << 16 | positions - rows * width + left).astype(np.uint32, copy=False)
+        job = Job(
+            Table(coordinates),
+            samples.start,
+            len(samples),
+            Table.zeros(Sum, len(pixels)),
+            Table.zeros(Int, 1),
+        )
+        launch(trace_paths, self._scene, local.sampler, local.wave, job, target=self._target)
+        return Outcome(job.sums.array.view(float).reshape(-1, 3), int(job.non_finite.array[0]))
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """Anything that can run units."""
+
+    count: int
+
+    def submit(self, unit: Unit) -> Future[Outcome]:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
+        """In the order given. Only a few units are under way at once, so memory stays bounded."""
+        under_way: deque[tuple[Unit, Future[Outcome]]] = deque()
+        for unit in units:
+            under_way.append((unit, self.submit(unit)))
+            if len(under_way) > 6 * self.count:
+                oldest, future = under_way.popleft()
+                yield oldest, future.result()
+        for unit, future in under_way:
+            yield unit, future.result()
+
+
+class Threads(Workers):
+    def __init__(self, scene: PackedScene, window: Window, count: int | None) -> None:
+        self.count = count or available_cores()
+        self._tracer, self._pool = UnitTracer(scene, window), ThreadPoolExecutor(self.count)
+
+    def submit(self, unit: Unit) -> Future[Outcome]:
+        return self._pool.submit(self._tracer.trace, unit.source.replicate, unit.pixels, unit.samples)
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Files, figures and the HTML page. No statistics."""

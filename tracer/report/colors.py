@@ -1,0 +1,56 @@
+"""From radiance and variance to screen colours."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+# Eleven evenly spaced stops of "inferno" (Smith and van der Walt, CC0). It is safe for colour-blind readers.
+INFERNO = "000004 160b39 420a68 6a176e 932667 bc3754 dd513a f37819 fca50a f6d746 fcffa4"
+MAX_DECADES = 8
+SRGB_STEPS = 1 << 14
+
+
+@cache
+def _srgb_table() -> np.ndarray:
+    linear = np.linspace(0, 1, SRGB_STEPS + 1)
+    return np.rint(
+        255 * np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+    ).astype(np.uint8)
+
+
+def to_srgb(radiance: np.ndarray, exposure: float = 0.0) -> np.ndarray:
+    """8-bit sRGB, brightened by `exposure` stops and clipped."""
+    with np.errstate(over="ignore"):
+        steps = radiance * np.float32(2.0**exposure * SRGB_STEPS) + np.float32(0.5)
+    return _srgb_table()[np.clip(steps, 0, SRGB_STEPS, out=steps).astype(np.uint16)]
+
+
+@cache
+def ramp() -> np.ndarray:
+    """256 colours from dark to bright."""
+    stops = np.frombuffer(bytes.fromhex(INFERNO), np.uint8).reshape(-1, 3)
+    position = np.linspace(0, len(stops) - 1, 256)
+    return (
+        np.column_stack([np.interp(position, range(len(stops)), channel) for channel in stops.T])
+        .round()
+        .astype(np.uint8)
+    )
+
+
+def decades(*maps: np.ndarray) -> tuple[int, int]:
+    """Powers of ten that span the bulk of the positive values."""
+    values = np.concatenate([part.ravel()[:: 1 + 2 * (part.size >> 18)] for part in maps])
+    values = values[(values > 0) & np.isfinite(values)]
+    if not values.size:
+        return -8, 0
+    low, high = np.log10(np.percentile(values, [3, 99.5]))
+    top = math.ceil(high)
+    return min(max(math.floor(low), top - MAX_DECADES), top - 1), top
+
+
+def on_log_scale(values: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Colours for values between 10^low and 10^high."""
+    with np.errstate(divide="ignore"):
+        position = (np.log10(values) - low) * (255 / (high - low))
+    return ramp().take(np.clip(position, 0, 255).round().astype(np.uint8), axis=0)

@@ -1,0 +1,61 @@
+"""Results as OpenEXR files: float32 layers, with the run record as JSON in the header."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tracer.errors import TracerError
+from tracer.files import atomic
+from tracer.scene.assets.images import opened_image, read_channels
+
+RECORD_ATTRIBUTE = "tracer"
+FORMAT_VERSION = 1
+CHANNELS = {
+    "image": ["R", "G", "B"],
+    "mean": ["mean.R", "mean.G", "mean.B"],
+    "variance": ["variance.R", "variance.G", "variance.B"],
+    "counts": ["samples.Y"],
+}
+
+
+def write_exr(path: Path, layers: dict[str, np.ndarray], record: dict[str, Any]) -> None:
+    import OpenImageIO as oiio
+
+    pixels = np.dstack(list(layers.values())).astype(np.float32, copy=False)
+    spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], "float")
+    spec.channelnames = [name for layer in layers for name in CHANNELS[layer]]
+    spec.alpha_channel = -1
+    spec.attribute("compression", "zip:1")
+    spec.attribute(RECORD_ATTRIBUTE, json.dumps(record))
+    with atomic(path) as scratch:
+        output = oiio.ImageOutput.create("openexr")
+        if not (output.open(str(scratch), spec) and output.write_image(pixels) and output.close()):
+            raise OSError(output.geterror().splitlines()[0].replace(str(scratch), path.name))
+        # OpenEXR writes its last bytes in a destructor, where a full disk goes unreported.
+        check = oiio.ImageInput.open(str(scratch))
+        if check is None or check.read_scanline(len(pixels) - 1, 0) is None:
+            raise OSError("the disk is full")
+        check.close()
+
+
+def read_exr(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    with opened_image(path) as reader:
+        names = list(reader.spec().channelnames)
+        try:
+            record = json.loads(reader.spec().get_string_attribute(RECORD_ATTRIBUTE))
+            version = int(record["format_version"])
+        except (ValueError, KeyError, TypeError):
+            raise TracerError(f"{path}: it has no run record, so tracer did not write it.") from None
+        if version > FORMAT_VERSION:
+            raise TracerError(
+                f"{path}: its format version {version} is newer than this release reads. Upgrade tracer."
+            )
+        pixels = read_channels(reader, path, "float")
+    present = {layer: channels for layer, channels in CHANNELS.items() if set(channels) <= set(names)}
+    if "image" not in present:
+        raise TracerError(f"{path}: its R, G and B channels are missing.")
+    return {
+        layer: pixels[..., [names.index(name) for name in channels]] for layer, channels in present.items()
+    }, record

@@ -1,0 +1,60 @@
+"""The PNG files of one render. They use Pillow alone, since importing matplotlib would double a small run."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from tracer.files import atomic
+from tracer.report.colors import decades, on_log_scale, ramp
+
+SHORTEST_LONG_SIDE = 384
+INK = (20, 20, 20)
+
+
+def write_png(path: Path, picture: np.ndarray | Image.Image) -> None:
+    picture = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+    with atomic(path) as scratch:
+        picture.save(scratch, compress_level=1 if picture.width * picture.height > 1 << 20 else 6)
+
+
+def _with_bar(colors: np.ndarray, title: str, ticks: list[tuple[str, str]]) -> Image.Image:
+    """The map above a colour bar. Ticks are evenly spaced, and each is a text with a superscript."""
+    zoom = math.ceil(SHORTEST_LONG_SIDE / max(colors.shape[:2]))
+    picture = Image.fromarray(colors).resize(
+        (colors.shape[1] * zoom, colors.shape[0] * zoom), Image.Resampling.NEAREST
+    )
+    width = max(picture.width, SHORTEST_LONG_SIDE)
+    unit = max(width // 40, 13)
+    font, small = ImageFont.load_default(unit), ImageFont.load_default(unit * 0.75)
+    sheet = Image.new("RGB", (width, picture.height + round(5.4 * unit)), "white")
+    sheet.paste(picture, ((width - picture.width) // 2, 0))
+    left, top, span = 2 * unit, picture.height + round(2.2 * unit), width - 4 * unit
+    sheet.paste(Image.fromarray(ramp()[None]).resize((span, unit)), (left, top))
+    draw = ImageDraw.Draw(sheet)
+    draw.text((width / 2, top - 0.6 * unit), title, INK, font, "ms")
+    for x, (text, power) in zip(np.linspace(left, left + span - 1, len(ticks)), ticks, strict=True):
+        draw.line([(x, top + unit), (x, top + 1.3 * unit)], INK, max(unit // 12, 1))
+        start = x - (font.getlength(text) + small.getlength(power)) / 2
+        draw.text((start, top + 2.6 * unit), text, INK, font, "ls")
+        draw.text((start + font.getlength(text), top + 2.15 * unit), power, INK, small, "ls")
+    return sheet
+
+
+def variance_picture(variance: np.ndarray, spp: int) -> Image.Image:
+    grey = variance @ np.full(3, 1 / 3, np.float32)
+    low, high = decades(grey)
+    ticks = [("10", str(power)) for power in range(low, high + 1)]
+    return _with_bar(
+        on_log_scale(grey, low, high), f"Variance of a {spp}-sample image (mean of R, G, B)", ticks
+    )
+
+
+def counts_picture(counts: np.ndarray) -> Image.Image:
+    low = int(np.log2(counts.min()))
+    high = max(math.ceil(np.log2(counts.max())), low + 1)
+    colors = on_log_scale(counts, low * math.log10(2), high * math.log10(2))
+    return _with_bar(
+        colors, "Samples per pixel, pilot included", [(str(1 << power), "") for power in range(low, high + 1)]
+    )

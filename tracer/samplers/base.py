@@ -1,0 +1,118 @@
+"""What a sampler is: a pure function from (seed, pixel, index, slot) to four numbers.
+
+The design follows OpenQMC. Each decision on a path has a fixed slot, so a branch never shifts later
+dimensions. A slot is two pairs; a sampler may stratify each pair alone or all four numbers together.
+"""
+
+import hashlib
+import inspect
+import os
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tracer.lanes import Bundle, Plugin, Record, UInt, Vec2, apply, kernel
+from tracer.samplers.hashing import GOLDEN, derive, mix
+from tracer.scene.base import Model
+
+DIMENSIONS_PER_SLOT = 4
+
+
+class Request(Record):
+    index: UInt
+    """Which of the pixel's samples, from 0."""
+    seed: UInt
+    """Random bits that differ for each pixel, slot and replicate."""
+    slot: UInt
+    pixel: UInt
+    """x in the low 16 bits and y in the high 16."""
+
+
+class Sample(Record):
+    """Four numbers in [0, 1)."""
+
+    first: Vec2
+    second: Vec2
+
+
+class Sampler(Model):
+    """Subclass this with parameters as fields, and return a kernel and its data from `prepare`."""
+
+    name: ClassVar[str]
+    summary: ClassVar[str] = ""
+    best_counts: ClassVar[str] = "any"
+
+    def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
+        """Called once for each replicate, with the samples per pixel and that replicate's generator."""
+        raise NotImplementedError
+
+    def check_count(self, count: int) -> None:
+        """Raise TracerError if a render with this many samples per pixel makes no sense."""
+
+    def fingerprint(self) -> str:
+        """Changes whenever the points would."""
+        source = Path(inspect.getfile(type(self).prepare))
+        return hashlib.sha256(
+            self.spec.encode() + (source.read_bytes() if source.is_file() else os.urandom(16))
+        ).hexdigest()
+
+    @property
+    def randomised(self) -> bool:
+        """Whether replicates differ, so that there is a variance to measure."""
+        return True
+
+    @property
+    def spec(self) -> str:
+        """The name, and the parameters that are not at their defaults."""
+        changed = self.model_dump(exclude_defaults=True)
+        return (
+            self.name
+            + ":" * bool(changed)
+            + ",".join(f"{key}={value}".lower() for key, value in changed.items())
+        )
+
+
+class Count(Bundle):
+    """The data of a sampler that needs no tables."""
+
+    count: UInt
+
+
+class Replicate(Bundle):
+    """One randomisation of a sampler."""
+
+    generate: Plugin[Request, Sample]
+    pixel_key: UInt
+    slot_key: UInt
+
+
+def randomise(sampler: Sampler, count: int, seed: int, *stream: int) -> Replicate:
+    """`stream` names the replicate. SeedSequence keeps neighbouring seeds and streams unrelated."""
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
+    pixel_key, slot_key = rng.integers(1 << 32, size=2)
+    return Replicate(sampler.prepare(count, rng), pixel_key, slot_key)
+
+
+@kernel
+def pair_by_pair(generate: Any, data: Any, request: Request) -> Sample:
+    """Fill both pairs independently with `generate(data, index, seed) -> Vec2`."""
+    return Sample(
+        generate(data, request.index, request.seed), generate(data, request.index, derive(request.seed, 99))
+    )
+
+
+@kernel
+def draw(replicate: Replicate, pixel: UInt, index: UInt, slot: UInt) -> Sample:
+    seed = mix(mix(pixel ^ replicate.pixel_key) + mix(replicate.slot_key + GOLDEN * slot))
+    return replicate.generate(Request(index, seed, slot, pixel))
+
+
+def raw_points(
+    replicate: Replicate, count: int, dimensions: int, pixels: Any = 0, first_slot: int = 0
+) -> np.ndarray:
+    """The very numbers that the renderer would get, with the shape (*pixels.shape, count, dimensions)."""
+    slots = first_slot + np.arange(-(-dimensions // DIMENSIONS_PER_SLOT))
+    u = apply(draw, replicate, np.asarray(pixels)[..., None, None], np.arange(count)[:, None], slots)
+    points = np.stack([u.first.x, u.first.y, u.second.x, u.second.y], axis=-1)
+    return points.reshape(*points.shape[:-2], -1)[..., :dimensions]

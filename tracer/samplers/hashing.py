@@ -1,0 +1,107 @@
+"""Random numbers and permutations without state."""
+
+from tracer.lanes import (
+    BELOW_ONE,
+    Float,
+    UInt,
+    Vec2,
+    kernel,
+    leading_zeros,
+    minimum,
+    multiply_high,
+    reverse_bits,
+    select,
+    to_float,
+    to_int,
+)
+
+GOLDEN = 0x9E3779B9
+"""2³² over the golden ratio: a step that visits all integers and stays far from where it has been."""
+
+
+@kernel
+def mix(x: UInt) -> UInt:
+    """A bijective 32-bit hash, with constants from Wellons's Hash Prospector."""
+    x = (x ^ (x >> 16)) * 0x21F0AAAD
+    x = (x ^ (x >> 15)) * 0x735A2D97
+    return x ^ (x >> 15)
+
+
+@kernel
+def derive(seed: UInt, stream: UInt) -> UInt:
+    """Independent seeds from one, numbered by `stream`."""
+    return mix(seed + GOLDEN * (stream + 1))
+
+
+@kernel
+def to_unit(bits: UInt) -> Float:
+    """The top 24 bits as a number in [0, 1). It is exact, so it never rounds up to 1."""
+    return to_float(to_int(bits >> 8)) * 2.0**-24
+
+
+@kernel
+def random_pair(seed: UInt, index: UInt) -> Vec2:
+    """Two independent uniform numbers for each seed and index."""
+    # The seed enters twice, or two seeds would give the same stream, shifted.
+    state = mix(index + seed) ^ seed
+    return Vec2(to_unit(mix(state)), to_unit(mix(state + GOLDEN)))
+
+
+@kernel
+def scramble_upwards(x: UInt, seed: UInt) -> UInt:
+    """Flip each bit depending on the bits below it (Laine and Karras 2011, with Vegdahl's 2021 constants)."""
+    x ^= x * 0x3D20ADEA
+    x += seed
+    x *= (seed >> 16) | 1
+    x ^= x * 0x05526C56
+    return x ^ (x * 0x53A22864)
+
+
+@kernel
+def owen_scramble(x: UInt, seed: UInt) -> UInt:
+    """Flip each bit depending on the bits above it (Owen 1995; Burley 2020)."""
+    return reverse_bits(scramble_upwards(reverse_bits(x), seed))
+
+
+@kernel
+def _rotate(index: UInt, count: UInt, bits: UInt) -> UInt:
+    index += multiply_high(bits, count)
+    return minimum(index, index - count)  # The difference wraps around unless it is the answer.
+
+
+@kernel
+def _stir(index: UInt, bits: UInt, key: UInt) -> UInt:
+    """A bijection of the indices below 2^bits, after Kensler 2013. It leaves the others alone."""
+    mask, half = (1 << bits) - 1, (bits + 2) >> 1
+    x = (index * (key | 1) + (key >> 16)) & mask
+    x = ((x ^ (x >> half)) * ((key >> 8) | 1) + (key >> 24)) & mask
+    return select(index > mask, index, x ^ (x >> half))
+
+
+@kernel
+def permute(index: UInt, count: UInt, seed: UInt) -> UInt:
+    """A random permutation of 0 .. count - 1, for any count.
+
+    The largest power of two that fits is stirred at each end of the range, which covers it without the
+    loop of cycle walking. The last rotation makes the image of each index uniform: unbiasedness rests on it.
+    """
+    bits, first = 31 - leading_zeros(count), derive(seed, 0)
+    second = (first ^ (first >> 15)) * 0x735A2D97
+    index = _stir(_rotate(index, count, second), bits, first)
+    return _rotate(_stir(count - 1 - index, bits, second ^ (second >> 16)), count, seed)
+
+
+@kernel
+def permute_prime(index: UInt, prime: UInt, seed: UInt) -> UInt:
+    """A random affine map modulo a prime below 2^18.
+
+    It sends any two indices to a uniformly random pair, which is all that variance depends on.
+    """
+    factor = 1 + multiply_high(seed * GOLDEN, minimum(prime - 1, 8191))
+    return to_int(index * factor + multiply_high(seed, prime)) % to_int(prime)
+
+
+@kernel
+def below_one(u: Vec2) -> Vec2:
+    """The far edge of the last stratum can round up to 1."""
+    return minimum(u, BELOW_ONE)

@@ -1,0 +1,97 @@
+"""The list of samplers, and turning `name:key=value,key=value` into one."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from tracer.errors import TracerError, suggest
+from tracer.samplers import (
+    cmj,
+    halton,
+    independent,
+    lattice,
+    lhs,
+    orthogonal,
+    poisson,
+    sobol,
+    stratified,
+    sz,
+    zsobol,
+)
+from tracer.samplers.base import Sampler
+from tracer.samplers.custom import FileSampler, FunctionSampler, PointsFunction, read_point_sets, run_file
+from tracer.scene.problems import validated
+
+SAMPLERS: dict[str, type[Sampler]] = {
+    sampler.name: sampler
+    for sampler in (
+        independent.Independent,
+        stratified.Stratified,
+        poisson.PoissonDisk,
+        sobol.Sobol,
+        lhs.LatinHypercube,
+        cmj.CorrelatedMultiJitter,
+        orthogonal.OrthogonalArray,
+        halton.Halton,
+        sz.SZ,
+        zsobol.ZSobol,
+        lattice.Lattice,
+    )
+}
+ALIASES = {"qmc": "sobol"}
+DEFAULT_SAMPLER = "sz"
+HEADLINE_SAMPLERS = ("independent", "stratified", "poisson", "sobol")
+
+SamplerLike = str | Path | Sampler | PointsFunction
+
+
+def parameters_of(sampler: type[Sampler]) -> dict[str, Any]:
+    return {name: field for name, field in sampler.model_fields.items() if not field.exclude}
+
+
+def _from_file(path: Path) -> tuple[type[Sampler], dict[str, Any]]:
+    if not path.is_file():
+        raise TracerError(f"{path}: there is no such file. `tracer samplers` lists the built-in samplers.")
+    if path.suffix.lower() != ".py":
+        return FileSampler, {"label": path.name, "points": read_point_sets(path)}
+    names = run_file(path)
+    own = [
+        value
+        for value in names.values()
+        if isinstance(value, type) and issubclass(value, Sampler) and value.__module__ == names["__name__"]
+    ]
+    if len(own) == 1:
+        own[0].name = getattr(own[0], "name", path.stem)
+        return own[0], {}
+    if callable(names.get("points")):
+        return FunctionSampler, {"label": path.name, "function": names["points"], "source": path.read_bytes()}
+    raise TracerError(
+        f"{path}: define a function points(n, dimensions, rng), or exactly one Sampler subclass."
+    )
+
+
+def get_sampler(spec: SamplerLike | None) -> Sampler:
+    """From a name or a file, with optional parameters; from a `points` function; or the default for None."""
+    if isinstance(spec, Sampler):
+        return spec
+    if callable(spec):
+        return FunctionSampler(label=getattr(spec, "__name__", "points"), function=spec)
+    text = DEFAULT_SAMPLER if spec is None else str(spec).strip()
+    # The colon of a Windows drive is followed by a slash.
+    name, options = [*re.split(r":(?![\\/])", text, maxsplit=1), ""][:2]
+    if Path(name).suffix:
+        kind, given = _from_file(Path(name))
+    elif (known := ALIASES.get(name.lower(), name.lower())) in SAMPLERS:
+        kind, given = SAMPLERS[known], {}
+    else:
+        raise TracerError(f"Unknown sampler {name!r}. {suggest(name, [*SAMPLERS, *ALIASES])}")
+    for option in filter(str.strip, options.split(",")):
+        key, equals, value = (part.strip() for part in option.partition("="))
+        if not equals or key in given:
+            raise TracerError(f"{text}: write each parameter once, as key=value; got {option!r}.")
+        if key not in (choices := parameters_of(kind)):
+            raise TracerError(
+                f"{name} has no parameter {key!r}. {suggest(key, choices) if choices else 'It takes none.'}"
+            )
+        given[key] = value
+    return validated(kind, given, name)

@@ -1,0 +1,27 @@
+"""The SZ sequence (Ahmed, Pharr, Ostromoukhov and Huang 2025), by Helmer's construction.
+
+Both of a slot's pairs are as even as Sobol's best pair, and together they fill every base-4 grid.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from tracer.lanes import Plugin, Table
+from tracer.samplers.base import Request, Sample, Sampler
+from tracer.samplers.nets import BITS, Digits, Net, columns_of, index_bits, owen_net_sample, pascal_matrix
+
+
+@cache
+def sz_columns() -> Table[Digits]:
+    a, b = pascal_matrix(np.array([[1]])), pascal_matrix(np.array([[0, 1], [1, 1]]))
+    return columns_of(np.eye(BITS, dtype=int), a, b, a @ b % 2)
+
+
+class SZ(Sampler):
+    name = "sz"
+    summary = "Owen-scrambled SZ points: a (0, 4)-sequence in base 4"
+    best_counts = "powers of two, above all of four"
+
+    def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
+        return Plugin(owen_net_sample, Net(sz_columns(), index_bits(count)))

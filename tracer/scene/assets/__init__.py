@@ -1,0 +1,1 @@
+"""Readers for the meshes and pictures that scenes refer to."""

@@ -1,0 +1,68 @@
+"""Indexed triangles, checked so that no kernel can be led out of bounds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tracer.scene.assets.limits import MAX_TRIANGLES
+
+
+@dataclass(frozen=True, eq=False)
+class MeshData:
+    """Build it with `checked`."""
+
+    positions: np.ndarray
+    faces: np.ndarray
+    normals: np.ndarray | None
+    uvs: np.ndarray | None
+    reach: float
+    """The largest coordinate."""
+
+    @staticmethod
+    def checked(positions: Any, faces: Any, normals: Any = None, uvs: Any = None) -> "MeshData":
+        """Raises ValueError that names the culprit."""
+        faces = np.asarray(faces)
+        if faces.size == 0:
+            raise ValueError("the mesh has no faces. Export it with its triangles")
+        if faces.ndim != 2 or faces.shape[1] != 3 or faces.dtype.kind not in "iu":
+            raise ValueError("faces must be rows of three vertex numbers")
+        if len(faces) > MAX_TRIANGLES:
+            raise ValueError(f"{len(faces):,} triangles are past the limit of {MAX_TRIANGLES:,}")
+        positions = _rows(positions, "position", 3, None)
+        count = len(positions)
+        if faces.min() < 0 or faces.max() >= count:
+            face, corner = np.argwhere((faces < 0) | (faces >= count))[0]
+            raise ValueError(
+                f"triangle {face} uses vertex {faces[face, corner]}, but the vertices run from 0 to {count - 1}"
+            )
+        return MeshData(
+            positions,
+            np.ascontiguousarray(faces, np.int32),
+            None if normals is None else _rows(normals, "normal", 3, count),
+            None if uvs is None else _rows(uvs, "texture coordinate", 2, count),
+            float(max(positions.max(), -positions.min())),
+        )
+
+
+def _rows(values: Any, name: str, columns: int, count: int | None) -> np.ndarray:
+    try:
+        with np.errstate(over="ignore", invalid="ignore"):
+            rows = np.ascontiguousarray(values, np.float32)
+    except TypeError:
+        rows = np.empty(0)
+    if rows.ndim != 2 or rows.shape[1] != columns or count not in (None, len(rows)):
+        raise ValueError(f"expected one {name} of {columns} numbers for each vertex")
+    if not np.isfinite(rows).all():
+        raise ValueError(f"the {name} of vertex {np.argwhere(~np.isfinite(rows))[0, 0]} is NaN or infinite")
+    return rows
+
+
+def triangulate(corner_counts: np.ndarray) -> np.ndarray:
+    """Fans over polygons whose corners are stored one after another. Returns rows of three corner numbers."""
+    if (corner_counts == 3).all():
+        return np.arange(3 * len(corner_counts)).reshape(-1, 3)
+    triangles = np.maximum(corner_counts - 2, 0)
+    first = np.repeat(np.cumsum(corner_counts) - corner_counts, triangles)
+    step = np.arange(triangles.sum()) - np.repeat(np.cumsum(triangles) - triangles, triangles)
+    return np.column_stack([first, first + step + 1, first + step + 2])

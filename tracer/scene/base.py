@@ -1,0 +1,95 @@
+"""What every part of the scene model shares: immutability, strict keys, and the basic value types."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
+
+from tracer.errors import TracerError, suggest
+
+T = TypeVar("T")
+
+MAX_COORDINATE = 1e9
+"""Squared distances and areas must fit a float32 with room to spare."""
+MAX_COLOR = 1e15
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, given: Any) -> Any:
+        unknown = [key for key in given if key not in cls.model_fields] if isinstance(given, dict) else []
+        if unknown:
+            known = set(cls.model_fields) - {"type"}
+            text = " ".join(f"Unknown key {key!r}. {suggest(str(key), known)}" for key in unknown)
+            raise PydanticCustomError("unknown_key", "{text}", {"text": text, "key": unknown[0]})
+        return given
+
+
+def _three(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    if not isinstance(value, list | tuple) or len(value) != 3:
+        raise ValueError(f"expected three numbers such as [0, 1, 0.5], got {value!r:.60}")
+    return value
+
+
+def _one_or_three(value: Any) -> Any:
+    return (value,) * 3 if isinstance(value, int | float | np.number) else _three(value)
+
+
+Coordinate = Annotated[float, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
+Length = Annotated[float, Field(gt=0, le=MAX_COORDINATE)]
+Channel = Annotated[float, Field(ge=0, le=MAX_COLOR)]
+Point = Annotated[tuple[Coordinate, Coordinate, Coordinate], BeforeValidator(_three)]
+Factors = Annotated[tuple[Coordinate, Coordinate, Coordinate], BeforeValidator(_one_or_three)]
+Rgb = Annotated[tuple[Channel, Channel, Channel], BeforeValidator(_one_or_three)]
+"""Linear sRGB. One number stands for grey."""
+
+LUMINANCE = (0.212671, 0.715160, 0.072169)
+
+
+def grey(level: float) -> tuple[float, float, float]:
+    return level, level, level
+
+
+class Assets:
+    """Finds the files that a scene names, and reads each of them once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folders = [folder]
+        self._loaded: dict[Any, Any] = {}
+
+    @staticmethod
+    def of(info: ValidationInfo) -> "Assets":
+        return info.context or Assets(Path())
+
+    def find(self, name: str | Path) -> Path:
+        relative = str(name).replace("\\", "/")
+        try:
+            for folder in self.folders:
+                if (folder / relative).is_file():
+                    return folder / relative
+        except (OSError, ValueError) as error:
+            raise TracerError(f"{relative!r:.80} is not a usable file name ({error}).") from None
+        wanted = self.folders[-1] / relative
+        nearby = [path.name for path in wanted.parent.glob("*") if path.name.lower() == wanted.name.lower()]
+        hint = f"Did you mean {nearby[0]!r}?" if nearby else "Paths are relative to the scene file."
+        raise TracerError(f"There is no file {wanted}. {hint}")
+
+    def load(self, reader: Callable[..., T], name: str | Path, *options: Any) -> T:
+        """Called from validators, where problems are reported as ValueError."""
+        try:
+            key = reader, self.find(name), options
+            if key not in self._loaded:
+                self._loaded[key] = reader(key[1], *options)
+        except TracerError as error:
+            raise ValueError(str(error)) from None
+        return self._loaded[key]

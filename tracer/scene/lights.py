@@ -1,0 +1,64 @@
+"""Lights that are not shapes. For an area light, give a shape an `emission`."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from tracer.scene.base import Channel, Model, Point, Rgb, grey
+from tracer.scene.textures import Picture, Texture
+from tracer.scene.transforms import IDENTITY, Transform
+
+
+class PointLight(Model):
+    type: Literal["point"] = "point"
+    position: Point = (0, 0, 0)
+    intensity: Rgb = grey(1)
+
+
+class SpotLight(Model):
+    """Shines along +z of its transform, fading linearly in angle from `beam_width` to `cutoff_angle`."""
+
+    type: Literal["spot"] = "spot"
+    transform: Transform = IDENTITY
+    intensity: Rgb = grey(1)
+    cutoff_angle: float = Field(20.0, gt=0, le=180)
+    beam_width: float | None = Field(None, ge=0)
+    """By default three quarters of the cutoff angle."""
+    texture: Texture = grey(1)
+
+    @model_validator(mode="after")
+    def _beam_inside_cone(self) -> Self:
+        if self.beam_width is not None and self.beam_width > self.cutoff_angle:
+            raise ValueError("beam_width cannot exceed cutoff_angle")
+        return self
+
+
+class DirectionalLight(Model):
+    type: Literal["directional"] = "directional"
+    direction: Point = (0, 0, 1)
+    """The way the light travels."""
+    irradiance: Rgb = grey(1)
+
+    @model_validator(mode="after")
+    def _points_somewhere(self) -> Self:
+        if max(map(abs, self.direction)) < 1e-12:
+            raise ValueError("direction cannot be zero")
+        return self
+
+
+class ConstantSky(Model):
+    type: Literal["constant"] = "constant"
+    radiance: Rgb = grey(1)
+
+
+class EnvironmentMap(Picture):
+    """A latitude-longitude picture with +y up."""
+
+    type: Literal["envmap"] = "envmap"
+    scale: Channel = 1.0
+    transform: Transform = IDENTITY
+
+
+Light = Annotated[
+    PointLight | SpotLight | DirectionalLight | ConstantSky | EnvironmentMap, Field(discriminator="type")
+]

@@ -1,0 +1,222 @@
+"""How surfaces scatter light. Names, parameters and defaults follow Mitsuba 3's plugin reference."""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from tracer.errors import suggest
+from tracer.scene.base import Coordinate, Model, grey
+from tracer.scene.textures import Bitmap, Texture
+
+# At 589 nm, as tabulated in Mitsuba 3's reference for the dielectric plugin (after Hecht, "Optics").
+REFRACTIVE_INDICES = {
+    "vacuum": 1.0, "helium": 1.000036, "hydrogen": 1.000132, "air": 1.000277, "carbon dioxide": 1.00045,
+    "water": 1.333, "acetone": 1.36, "ethanol": 1.361, "carbon tetrachloride": 1.461, "glycerol": 1.4729,
+    "benzene": 1.501, "silicone oil": 1.52045, "bromine": 1.661, "water ice": 1.31, "fused quartz": 1.458,
+    "pyrex": 1.47, "acrylic glass": 1.49, "polypropylene": 1.49, "bk7": 1.5046, "sodium chloride": 1.544,
+    "amber": 1.55, "pet": 1.575, "diamond": 2.419,
+}  # fmt: skip
+
+
+@cache
+def metals() -> dict[str, dict[str, list[float]]]:
+    return dict(json.loads((files("tracer.scene") / "data" / "metals.json").read_bytes())["metals"])
+
+
+def _named_index(value: Any) -> Any:
+    if isinstance(value, str) and value.lower() in REFRACTIVE_INDICES:
+        return REFRACTIVE_INDICES[value.lower()]
+    if isinstance(value, str) and not value[:1].isdigit():
+        raise ValueError(f"unknown substance {value!r}. {suggest(value, REFRACTIVE_INDICES)}")
+    return value
+
+
+def _named_metal(name: str) -> str:
+    if name not in metals():
+        raise ValueError(f"unknown metal {name!r}. {suggest(name, metals())}")
+    return name
+
+
+def _at_most_one(value: Any) -> Any:
+    if isinstance(value, tuple) and max(value) > 1:
+        raise ValueError(f"must lie between 0 and 1, got {max(value):g}. Divide 8-bit colours by 255")
+    return value
+
+
+RefractiveIndex = Annotated[float, Field(ge=0.01, le=100), BeforeValidator(_named_index)]
+Fraction = Annotated[Texture, AfterValidator(_at_most_one)]
+
+
+class Opaque(Model):
+    two_sided: bool = True
+    """If false, the back of the surface is black."""
+
+
+class Rough(Model):
+    distribution: Literal["beckmann", "ggx"] = "beckmann"
+    alpha: Texture = grey(0.1)
+    alpha_u: Texture | None = None
+    alpha_v: Texture | None = None
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        both_ways = self.alpha_u is not None and "alpha" in self.model_fields_set
+        if both_ways or (self.alpha_u is None) != (self.alpha_v is None):
+            raise ValueError("give either alpha, or both alpha_u and alpha_v")
+        return self
+
+
+class Metallic(Opaque):
+    metal: Annotated[str, AfterValidator(_named_metal)] = "none"
+    """A chemical symbol such as "Au"; "none" is a perfect mirror."""
+    eta: Texture | None = None
+    k: Texture | None = None
+    specular_reflectance: Fraction = grey(1)
+
+    @model_validator(mode="after")
+    def _named_or_given(self) -> Self:
+        if self.metal != "none" and (self.eta is not None or self.k is not None):
+            raise ValueError("give either the name of a metal, or eta and k")
+        return self
+
+
+class Interface(Model):
+    int_ior: RefractiveIndex = REFRACTIVE_INDICES["bk7"]
+    ext_ior: RefractiveIndex = REFRACTIVE_INDICES["air"]
+    specular_reflectance: Fraction = grey(1)
+
+
+class Glassy(Interface):
+    specular_transmittance: Fraction = grey(1)
+
+
+class Coated(Opaque, Interface):
+    int_ior: RefractiveIndex = REFRACTIVE_INDICES["polypropylene"]
+    diffuse_reflectance: Fraction = grey(0.5)
+    nonlinear: bool = False
+    """Let scattering under the coat deepen the colour."""
+
+
+class Diffuse(Opaque):
+    type: Literal["diffuse"] = "diffuse"
+    reflectance: Fraction = grey(0.5)
+
+
+class Conductor(Metallic):
+    type: Literal["conductor"] = "conductor"
+
+
+class RoughConductor(Metallic, Rough):
+    type: Literal["roughconductor"] = "roughconductor"
+
+
+class Dielectric(Glassy):
+    type: Literal["dielectric"] = "dielectric"
+
+
+class ThinDielectric(Glassy):
+    type: Literal["thindielectric"] = "thindielectric"
+
+
+class RoughDielectric(Glassy, Rough):
+    type: Literal["roughdielectric"] = "roughdielectric"
+
+    @model_validator(mode="after")
+    def _bends_light(self) -> Self:
+        if self.int_ior == self.ext_ior:
+            raise ValueError("int_ior and ext_ior must differ")
+        return self
+
+
+class Plastic(Coated):
+    type: Literal["plastic"] = "plastic"
+
+
+class RoughPlastic(Coated):
+    type: Literal["roughplastic"] = "roughplastic"
+    distribution: Literal["beckmann", "ggx"] = "beckmann"
+    alpha: float = Field(0.1, ge=0, le=10)
+
+
+class Principled(Model):
+    """Burley 2012 and 2015."""
+
+    type: Literal["principled"] = "principled"
+    base_color: Fraction = grey(0.5)
+    roughness: Fraction = grey(0.5)
+    anisotropic: Fraction = grey(0)
+    metallic: Fraction = grey(0)
+    spec_trans: Fraction = grey(0)
+    specular: float = Field(0.5, ge=0, le=12)
+    eta: RefractiveIndex | None = None
+    """Replaces `specular`."""
+    spec_tint: Fraction = grey(0)
+    sheen: Texture = grey(0)
+    sheen_tint: Fraction = grey(0)
+    flatness: Fraction = grey(0)
+    clearcoat: Texture = grey(0)
+    clearcoat_gloss: Fraction = grey(0)
+
+    @model_validator(mode="after")
+    def _one_index(self) -> Self:
+        if self.eta is not None and "specular" in self.model_fields_set:
+            raise ValueError("give either eta or specular")
+        return self
+
+
+class Null(Model):
+    """Lets light straight through."""
+
+    type: Literal["null"] = "null"
+
+
+class TwoSided(Model):
+    """Shows the front of a material on both sides, or a second material on the back."""
+
+    type: Literal["twosided"] = "twosided"
+    material: "Material"
+    back: "Material | None" = None
+
+
+class Masked(Model):
+    type: Literal["mask"] = "mask"
+    material: "Material"
+    opacity: Fraction = grey(0.5)
+
+
+class Blend(Model):
+    """`material` where the weight is 0, and `other` where it is 1."""
+
+    type: Literal["blendbsdf"] = "blendbsdf"
+    material: "Material"
+    other: "Material"
+    weight: Texture = grey(0.5)
+
+
+class Perturbed(Model):
+    material: "Material"
+    flip_invalid_normals: bool = True
+    """Mirror a normal that faces away from the viewer (Schüssler et al. 2017)."""
+    use_shadowing_function: bool = True
+    """Soften the terminator (Estevez et al. 2019)."""
+
+
+class BumpMap(Perturbed):
+    type: Literal["bumpmap"] = "bumpmap"
+    texture: Bitmap
+    scale: Coordinate = 1.0
+
+
+class NormalMap(Perturbed):
+    type: Literal["normalmap"] = "normalmap"
+    texture: Texture
+
+
+AnyMaterial = (
+    Diffuse | Conductor | RoughConductor | Dielectric | ThinDielectric | RoughDielectric | Plastic | RoughPlastic
+    | Principled | Null | TwoSided | Masked | Blend | BumpMap | NormalMap
+)  # fmt: skip
+Material = Annotated[AnyMaterial, Field(discriminator="type")]

@@ -1,0 +1,66 @@
+"""The scene: everything that determines a picture, as validated plain data."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from tracer.scene.assets.meshes import MeshData
+from tracer.scene.base import Model
+from tracer.scene.camera import Camera, Film
+from tracer.scene.lights import ConstantSky, EnvironmentMap, Light
+from tracer.scene.shapes import AnySurface, Instance, Shape
+
+MAX_SAMPLES = 1 << 30
+
+
+class Scene(Model):
+    name: str = "scene"
+    description: str = ""
+    spp: int = Field(64, ge=1, le=MAX_SAMPLES)
+    max_depth: int = Field(-1, ge=-1, lt=1 << 31)
+    """Segments in a path: 1 shows emitters, 2 is direct light, -1 is unlimited."""
+    hide_emitters: bool = False
+    """Make lights invisible to the camera."""
+    camera: Camera = Field(default_factory=Camera)
+    film: Film = Field(default_factory=Film)
+    shapes: tuple[Shape, ...] = ()
+    lights: tuple[Light, ...] = ()
+
+    @model_validator(mode="after")
+    def _one_sky(self) -> Self:
+        if sum(isinstance(light, ConstantSky | EnvironmentMap) for light in self.lights) > 1:
+            raise ValueError("a scene can have only one sky (constant or envmap). Remove the others")
+        return self
+
+    def surfaces(self) -> Iterator[AnySurface]:
+        """Every shape that is not an instance, with those of each group once."""
+        groups = {id(shape.group): shape.group for shape in self.shapes if isinstance(shape, Instance)}
+        yield from (shape for shape in self.shapes if not isinstance(shape, Instance))
+        yield from (shape for group in groups.values() for shape in group.shapes)
+
+    def fingerprint(self) -> str:
+        """A digest of all that affects the picture, assets included. Names, paths and `spp` are left out."""
+        return _digest(self, {}).hex()
+
+
+def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
+    if isinstance(part, int | float):
+        return repr(float(part)).encode()
+    if isinstance(part, str | None):
+        return repr(part).encode()
+    if id(part) not in seen:
+        digest = hashlib.sha256()
+        if isinstance(part, np.ndarray):
+            digest.update(f"{part.dtype}{part.shape}".encode())
+            digest.update(np.ascontiguousarray(part).data)
+        else:
+            named = vars(part) if isinstance(part, Model | MeshData) else dict(enumerate(part))
+            kept = (
+                value for key, value in named.items() if key not in ("name", "description", "filename", "spp")
+            )
+            digest.update(b",".join(_digest(value, seen) for value in kept))
+        seen[id(part)] = digest.digest()
+    return seen[id(part)]

@@ -1,0 +1,62 @@
+"""One reader for each scene format. All of them produce the same model."""
+
+from collections.abc import Mapping
+from importlib import import_module
+from pathlib import Path
+
+from tracer.errors import TracerError, suggest
+from tracer.scene.model import Scene
+
+READERS = {".toml": "toml", ".xml": "mitsuba", ".obj": "bare_model", ".ply": "bare_model"}
+"""The module, with a function `read`, for each file extension."""
+
+
+def builtin_scenes() -> dict[str, Path]:
+    """A wheel carries the scenes inside the package; a checkout has them beside it."""
+    package = Path(__file__).parents[2]
+    folder = package / "scenes" if (package / "scenes").is_dir() else package.parent / "scenes"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def _locate(source: str | Path) -> Path:
+    path = Path(source)
+    try:
+        if path.is_file():
+            return path
+        if str(source) in builtin_scenes():
+            return builtin_scenes()[str(source)]
+        if path.is_dir():
+            inside = [str(file) for file in sorted(path.iterdir()) if file.suffix.lower() in READERS][:3]
+            raise TracerError(
+                f"{path} is a folder. Name a scene file{', such as ' * bool(inside)}{', '.join(inside)}."
+            )
+    except OSError as error:
+        raise TracerError(f"{path}: cannot read it ({error.strerror}).") from None
+    if path.suffix or len(path.parts) > 1:
+        raise TracerError(f"{path}: there is no such file. `tracer scenes` lists the built-in scenes.")
+    raise TracerError(
+        f"{source!r} is neither a file nor a built-in scene. {suggest(str(source), builtin_scenes())}"
+    )
+
+
+def load_scene(
+    source: str | Path, parameters: Mapping[str, object] | None = None, integrator: str | None = None
+) -> Scene:
+    """Read a TOML, Mitsuba XML, OBJ or PLY file, or a built-in scene by name.
+
+    `parameters` sets the file's `$name` values, like `-D name=value`. `integrator`, "path" or "direct",
+    replaces the one that a Mitsuba scene names.
+    """
+    if integrator not in (None, "path", "direct"):
+        raise TracerError(f"Unknown integrator {integrator!r}. Choose path or direct.")
+    path = _locate(source)
+    if path.suffix.lower() not in READERS:
+        raise TracerError(f"{path}: not a scene format that can be read. Use {', '.join(READERS)}.")
+    reader = import_module(f"{__name__}.{READERS[path.suffix.lower()]}")
+    texts = {name: str(value) for name, value in (parameters or {}).items()}
+    scene: Scene = reader.read(path, texts, any_integrator=integrator is not None)
+    if integrator == "direct":
+        scene = scene.model_copy(update={"max_depth": 2})
+    # Published scenes are nearly all called scene.xml, and it is their folder that tells them apart.
+    name = path.absolute().parent.name if path.stem.lower() == "scene" else path.stem
+    return scene if "name" in scene.model_fields_set else scene.model_copy(update={"name": name or path.stem})

@@ -1,0 +1,145 @@
+"""Our own format: the scene model written as TOML, plus named parts and parameters (docs/scenes.md)."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from tracer.errors import TracerError, suggest
+from tracer.scene.assets.limits import MAX_NESTING, MAX_SCENE_BYTES, read_bytes
+from tracer.scene.base import Assets
+from tracer.scene.materials import Material
+from tracer.scene.model import Scene
+from tracer.scene.problems import Place, dotted, explain, refuse
+from tracer.scene.shapes import Group
+
+FORMAT_VERSION = 1
+NAMED = {"materials": Material, "groups": Group}
+REFERENCES = {"material": "materials", "back": "materials", "other": "materials", "group": "groups"}
+
+
+class _Reported(Exception):
+    """The problem is already on the list."""
+
+
+class _Reader:
+    def __init__(self, path: Path, text: str) -> None:
+        self.path, self.lines, self.assets = path, text.splitlines(), Assets(path.parent)
+        self.problems: list[str] = []
+        self.tables: dict[str, dict[str, Any]] = {}
+        self.built: dict[Place, Any] = {}
+
+    def line_of(self, place: Place) -> int | None:
+        """tomllib keeps no positions, so follow the keys down the text as far as they can be found."""
+        found = None
+        for depth, step in enumerate(place):
+            if isinstance(step, int):
+                header = re.compile(rf"\s*\[\[\s*{re.escape(dotted(place[:depth]))}\s*\]\]")
+                entries = [number for number, line in enumerate(self.lines) if header.match(line)]
+                found = entries[step] if step < len(entries) else found
+            else:
+                key = re.compile(rf"""(^|[\[{{,.])\s*["']?{re.escape(step)}["']?\s*[=.\]]""")
+                later = range(found or 0, len(self.lines))
+                found = next((number for number in later if key.search(self.lines[number])), found)
+        return None if found is None else found + 1
+
+    def report(self, place: Place, text: str) -> _Reported:
+        line = self.line_of(place)
+        where = f"{self.path}:{line}" if line else str(self.path)
+        self.problems.append(": ".join(filter(None, (where, dotted(place), text))))
+        return _Reported()
+
+    def expand(self, value: Any, place: Place, depth: int) -> Any:
+        """Replace parameters and names with what they stand for."""
+        if depth > MAX_NESTING:
+            raise self.report(
+                place[:2], f"It contains itself, or nests past the limit of {MAX_NESTING} levels."
+            )
+        if isinstance(value, dict):
+            return {key: self.expand(inner, (*place, key), depth + 1) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [self.expand(inner, (*place, n), depth + 1) for n, inner in enumerate(value)]
+        if isinstance(value, str) and re.fullmatch(r"\$\w+", value):
+            if value[1:] not in self.tables["parameters"]:
+                raise self.report(place, f"{value} is not set. Give it a default under [parameters].")
+            value = self.tables["parameters"][value[1:]]
+        if isinstance(value, str) and (table := REFERENCES.get(str(place[-1]))):
+            if value not in self.tables[table]:
+                raise self.report(
+                    place, f"There is no [{table}.{value}]. {suggest(value, self.tables[table])}"
+                )
+            return self.build(NAMED[table], self.tables[table][value], (table, value), depth + 1)
+        return value
+
+    def build(self, model: Any, given: Any, place: Place, depth: int = 0) -> Any:
+        if place not in self.built:
+            given = self.expand(given, place, depth)
+            try:
+                self.built[place] = TypeAdapter(model).validate_python(given, context=self.assets)
+            except ValidationError as error:
+                raise [self.report((*place, *inner), text) for inner, text in explain(error, given)][
+                    0
+                ] from None
+        return self.built[place]
+
+    def set_parameters(self, parameters: dict[str, str]) -> None:
+        known = self.tables["parameters"]
+        for name, text in parameters.items():
+            if name not in known:
+                raise self.report((), f"-D {name}: the scene has no such parameter. {suggest(name, known)}")
+            try:
+                known[name] = (
+                    text if isinstance(known[name], str) else tomllib.loads(f"value = {text}")["value"]
+                )
+            except tomllib.TOMLDecodeError:
+                raise self.report((), f"-D {name}={text}: expected a value such as {known[name]}.") from None
+
+    def scene(self, document: dict[str, Any], parameters: dict[str, str]) -> Scene:
+        version = document.pop("version", None)
+        if version is None:
+            raise self.report(
+                (), f"The format version is missing. Start the file with: version = {FORMAT_VERSION}"
+            )
+        if version != FORMAT_VERSION:
+            raise self.report(("version",), f"This release reads version {FORMAT_VERSION}, not {version!r}.")
+        for table in ("parameters", *NAMED):
+            self.tables[table] = document.pop(table, {})
+            if not isinstance(self.tables[table], dict):
+                raise self.report((table,), f"Expected named entries, as in [{table}.name].")
+        known = {*Scene.model_fields, *self.tables, "version"}
+        for key in set(document) - known:
+            self.report((key,), f"Unknown key {key!r}. {suggest(key, known)}")
+            del document[key]
+        self.set_parameters(parameters)
+        for table, model in NAMED.items():
+            for name, given in self.tables[table].items():
+                try:
+                    self.build(model, given, (table, name))
+                except _Reported:
+                    continue
+        scene: Scene = self.build(Scene, document, ())
+        return scene
+
+
+def read(path: Path, parameters: dict[str, str], any_integrator: bool) -> Scene:
+    try:
+        text = read_bytes(path, MAX_SCENE_BYTES).decode("utf-8-sig")
+        document = tomllib.loads(text)
+    except UnicodeDecodeError:
+        raise TracerError(f"{path}: TOML files must be UTF-8 text. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise TracerError(
+            f'{path}: not valid TOML: {error}. Text needs "quotes" and lists need [a, b].'
+        ) from None
+    except RecursionError:
+        raise TracerError(f"{path}: it nests past the limit of {MAX_NESTING} levels.") from None
+    reader = _Reader(path, text)
+    try:
+        scene = reader.scene(document, parameters)
+    except _Reported:
+        raise refuse(reader.problems) from None
+    if reader.problems:
+        raise refuse(reader.problems)
+    return scene

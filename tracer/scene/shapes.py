@@ -1,0 +1,151 @@
+"""Geometry. Every shape has a transform and a material, and may emit light from its front."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
+
+from tracer.scene.assets.meshes import MeshData, read_mesh
+from tracer.scene.base import MAX_COORDINATE, Assets, Length, Model, Point
+from tracer.scene.materials import Material
+from tracer.scene.textures import Texture
+from tracer.scene.transforms import IDENTITY, Transform, is_similarity, look_at, scale, translate
+
+
+class Surface(Model):
+    transform: Transform = IDENTITY
+    material: Material | None = None
+    """By default grey and diffuse, or black if the shape emits."""
+    emission: Texture | None = None
+    """Radiance leaving the side that the normal points to."""
+    flip_normals: bool = False
+
+    def placement(self) -> np.ndarray:
+        """The matrix that takes the shape's unit form to the world."""
+        return self.transform
+
+
+class Rectangle(Surface):
+    """From -1 to 1 in x and y, facing +z."""
+
+    type: Literal["rectangle"] = "rectangle"
+
+
+class Disk(Surface):
+    """Of radius 1 in the xy plane, facing +z."""
+
+    type: Literal["disk"] = "disk"
+
+
+class Cube(Surface):
+    """From -1 to 1 on each axis."""
+
+    type: Literal["cube"] = "cube"
+
+
+class Sphere(Surface):
+    type: Literal["sphere"] = "sphere"
+    center: Point = (0, 0, 0)
+    radius: Length = 1.0
+
+    def placement(self) -> np.ndarray:
+        return self.transform @ translate(self.center) @ scale(self.radius)
+
+    @model_validator(mode="after")
+    def _stays_round(self) -> Self:
+        if not is_similarity(self.transform[:3, :3]):
+            raise ValueError("a sphere cannot be stretched or sheared. Scale it evenly, or use a mesh")
+        return self
+
+
+class Cylinder(Surface):
+    """An open tube from `p0` to `p1`."""
+
+    type: Literal["cylinder"] = "cylinder"
+    p0: Point = (0, 0, 0)
+    p1: Point = (0, 0, 1)
+    radius: Length = 1.0
+
+    def placement(self) -> np.ndarray:
+        axis = np.subtract(self.p1, self.p0, dtype=float)
+        height = float(np.linalg.norm(axis))
+        x, y, z = axis / height
+        # Texture coordinates start at the tangent of Duff et al. 2017, as they do in Mitsuba.
+        sign = np.copysign(1, z)
+        up = (-x * y / (sign + z), sign - y * y / (sign + z), -y)
+        return self.transform @ look_at(self.p0, self.p1, up) @ scale((self.radius, self.radius, height))
+
+    @model_validator(mode="after")
+    def _stays_round(self) -> Self:
+        if self.p0 == self.p1:
+            raise ValueError("p0 and p1 are the same point; move one")
+        axes = self.placement()[:3, :3]
+        if not is_similarity(axes / np.linalg.norm(axes, axis=0)[[0, 0, 2]]):
+            raise ValueError("a cylinder cannot be flattened or sheared. Use a mesh")
+        return self
+
+
+def _mesh_data(given: Any) -> Any:
+    if isinstance(given, dict):
+        if not {"positions", "faces"} <= set(given) <= {"positions", "faces", "normals", "uvs"}:
+            raise ValueError("expected the keys positions and faces, and perhaps normals and uvs")
+        return MeshData.checked(**given)
+    return given
+
+
+class Mesh(Surface):
+    """Triangles from an OBJ, PLY or Mitsuba `.serialized` file, or given as `data`."""
+
+    type: Literal["mesh"] = "mesh"
+    filename: Path | None = None
+    shape_index: int = Field(0, ge=0)
+    """Which mesh of a `.serialized` file."""
+    data: Annotated[MeshData | None, BeforeValidator(_mesh_data)] = Field(None, repr=False)
+    face_normals: bool = False
+    """Shade each triangle flat. Otherwise normals are interpolated, and computed if the file has none."""
+    max_smooth_angle: float | None = Field(None, ge=0, le=180)
+    """Compute normals afresh, keeping a crease wherever faces meet at more than this many degrees."""
+    flip_tex_coords: bool | None = None
+    """Use 1 - v for v. By default true for OBJ files only."""
+
+    @model_validator(mode="after")
+    def _read(self, info: ValidationInfo) -> Self:
+        if self.data is None:
+            if self.filename is None:
+                raise ValueError("the key 'filename' is missing")
+            self.__dict__["data"] = Assets.of(info).load(read_mesh, self.filename, self.shape_index)
+        if self.flip_tex_coords is None:
+            self.__dict__["flip_tex_coords"] = str(self.filename).lower().endswith(".obj")
+        if np.abs(self.transform[:3, :3]).max() * self.triangles.reach > MAX_COORDINATE:
+            raise ValueError(f"the mesh reaches beyond {MAX_COORDINATE:g} units. Scale the scene down")
+        return self
+
+    @property
+    def triangles(self) -> MeshData:
+        assert self.data is not None
+        return self.data
+
+
+AnySurface = Rectangle | Disk | Cube | Sphere | Cylinder | Mesh
+
+
+class Group(Model):
+    """Shapes to be placed many times by `Instance`. Their triangles are stored once."""
+
+    shapes: tuple[Annotated[AnySurface, Field(discriminator="type")], ...]
+
+    @model_validator(mode="after")
+    def _dark(self) -> Self:
+        if any(shape.emission is not None for shape in self.shapes):
+            raise ValueError("shapes in a group cannot emit light. Place the lamp as a shape of its own")
+        return self
+
+
+class Instance(Model):
+    type: Literal["instance"] = "instance"
+    group: Group
+    transform: Transform = IDENTITY
+
+
+Shape = Annotated[AnySurface | Instance, Field(discriminator="type")]

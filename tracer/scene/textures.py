@@ -1,0 +1,60 @@
+"""Values that vary over a surface. Wherever a `Texture` is expected, a number or an RGB triple will do."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Discriminator, Field, Tag, ValidationInfo, model_validator
+
+from tracer.scene.assets.images import check_pixels, read_image
+from tracer.scene.base import Assets, Channel, Model, Rgb, grey
+from tracer.scene.transforms import IDENTITY, UvTransform
+
+
+class Picture(Model):
+    """Pixels from `filename`, or given as an array of shape (height, width, 3), top row first."""
+
+    filename: Path | None = None
+    pixels: np.ndarray = Field(default_factory=lambda: np.empty(0), repr=False)
+    """Integers are sRGB-encoded fractions of their largest value; floats are linear."""
+
+    @model_validator(mode="after")
+    def _read(self, info: ValidationInfo) -> Self:
+        if not self.pixels.size:
+            if self.filename is None:
+                raise ValueError("the key 'filename' is missing")
+            self.__dict__["pixels"] = Assets.of(info).load(read_image, self.filename)
+        elif self.filename is None:
+            self.__dict__["pixels"] = check_pixels(self.pixels)
+        return self
+
+
+class Bitmap(Picture):
+    type: Literal["bitmap"] = "bitmap"
+    raw: bool = False
+    """Take integer pixels as they are, not as sRGB. For bump maps, normal maps and roughness."""
+    filter_type: Literal["bilinear", "nearest"] = "bilinear"
+    wrap_mode: Literal["repeat", "mirror", "clamp"] = "repeat"
+    to_uv: UvTransform = IDENTITY
+    scale: Channel = 1.0
+
+
+class Checkerboard(Model):
+    """Two by two squares over the unit square of texture coordinates."""
+
+    type: Literal["checkerboard"] = "checkerboard"
+    color0: "Texture" = grey(0.4)
+    color1: "Texture" = grey(0.2)
+    to_uv: UvTransform = IDENTITY
+
+
+def _texture_kind(value: Any) -> str | None:
+    return value.get("type") if isinstance(value, dict) else getattr(value, "type", "rgb")
+
+
+Texture = Annotated[
+    Annotated[Rgb, Tag("rgb")]
+    | Annotated[Bitmap, Tag("bitmap")]
+    | Annotated[Checkerboard, Tag("checkerboard")],
+    Discriminator(_texture_kind),
+]

@@ -1,0 +1,1 @@
+"""Shapes, the trees over them, and finding what a ray hits."""

@@ -1,0 +1,180 @@
+"""What do these rays hit, and what is the surface like there?"""
+
+from tracer.lanes import (
+    Bundle,
+    Int,
+    Mask,
+    Queue,
+    Vec3,
+    batch_at,
+    first_lane,
+    kernel,
+    lane,
+    lane_count,
+    lane_index,
+    largest,
+    push,
+    replace,
+    routine,
+    select,
+    store_batch,
+    to_local,
+    to_world,
+    transform_point,
+    normalize,
+)
+from tracer.transport.geometry.analytic import analytic_surface, intersect_analytic
+from tracer.transport.geometry.meshes import Vertex, barycentrics, triangle_surface
+from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, Surface
+from tracer.transport.geometry.traversal import CHUNK, Task, Walk, enter, new_walk, traverse
+from tracer.transport.geometry.triangles import BLOCKED, TriangleWalk, intersect_triangles, new_triangle_walk
+from tracer.transport.geometry.world import Geometry, Placement
+
+
+class Tracing(Bundle):
+    """One thread's scratch space, and the results of its latest `trace`."""
+
+    hits: Queue[Hit]
+    world_roots: Queue[Int]
+    triangles: TriangleWalk
+    objects: Walk
+    # Rays carried into instances:
+    local_rays: Queue[Ray]
+    local_hits: Queue[Hit]
+    local_roots: Queue[Int]
+    local_tasks: Queue[Task]
+
+
+def new_tracing(geometry: Geometry, rays: int) -> Tracing:
+    sizes = max(rays, CHUNK), geometry.levels, geometry.objects.array.shape[-1]
+    local = (Queue.zeros(layout, CHUNK) for layout in (Ray, Hit, Int, Task))
+    return Tracing(
+        Queue.zeros(Hit, rays), Queue.zeros(Int, rays), new_triangle_walk(*sizes), new_walk(*sizes), *local
+    )
+
+
+@kernel
+def _keep_nearer(hits: Queue[Hit], ray: Int, found: Hit, struck: Mask, any_hit: bool) -> None:
+    """Lane by lane, because several lanes may belong to one ray."""
+    while any(struck):
+        which = first_lane(struck)
+        hit, owner = lane(found, which), lane(ray, which)
+        if hit.distance < hits[owner].distance:
+            hits[owner] = replace(hit, distance=select(any_hit, BLOCKED, hit.distance))
+        struck &= lane_index() != which
+
+
+@kernel
+def _visit_objects(
+    context: tuple[Geometry, Tracing, Queue[Ray], bool], tasks: Queue[Task], count: Int
+) -> None:
+    geometry, work, rays, any_hit = context
+    entering = 0
+    for start in range(0, count, lane_count()):
+        task, active = batch_at(tasks, start), start + lane_index() < count
+        ray, limit = rays[task.ray], work.hits[task.ray].distance
+        instance = ~task.link - len(geometry.analytic)
+        if any(active & (instance < 0)):
+            distance = intersect_analytic(geometry.analytic[~task.link], ray)
+            _keep_nearer(
+                work.hits,
+                task.ray,
+                Hit(distance, ~task.link),
+                active & (instance < 0) & (distance < limit),
+                any_hit,
+            )
+        active &= instance >= 0
+        if any(active):
+            placement = geometry.instances[instance]
+            origin = to_world(placement.inverse_axes, ray.origin - placement.to_world.origin)
+            push(
+                work.local_rays,
+                entering,
+                Ray(origin, to_world(placement.inverse_axes, ray.direction)),
+                active,
+            )
+            push(work.local_hits, entering, Hit(limit), active)
+            push(work.local_roots, entering, placement.root, active)
+            entering = push(work.local_tasks, entering, replace(task, link=instance), active)
+
+    if entering > 0:
+        intersect_triangles(
+            geometry.trees,
+            work.triangles,
+            work.local_rays,
+            work.local_roots,
+            work.local_hits,
+            entering,
+            any_hit,
+        )
+    for start in range(0, entering, lane_count()):
+        task, hit = batch_at(work.local_tasks, start), batch_at(work.local_hits, start)
+        struck = (start + lane_index() < entering) & ((hit.primitive != NOTHING) | (hit.distance == BLOCKED))
+        _keep_nearer(work.hits, task.ray, replace(hit, instance=task.link), struck, any_hit)
+
+
+@routine
+def trace(geometry: Geometry, work: Tracing, rays: Queue[Ray], count: Int, any_hit: bool) -> None:
+    """Fill `work.hits` with each ray's nearest hit. With `any_hit`, only mark the rays that are BLOCKED."""
+    for start in range(0, count, lane_count()):
+        ray = batch_at(rays, start)
+        hit = Hit(ray.limit)
+        for primitive in range(geometry.untreed):
+            distance = intersect_analytic(geometry.analytic[primitive], ray)
+            hit = select(distance < hit.distance, Hit(distance, primitive), hit)
+        store_batch(work.hits, start, select(any_hit & (hit.primitive != NOTHING), Hit(BLOCKED), hit))
+
+    if geometry.has_triangles:
+        intersect_triangles(geometry.trees, work.triangles, rays, work.world_roots, work.hits, count, any_hit)
+    if len(geometry.objects) > 0:
+        waiting = 0
+        for start in range(0, count, lane_count()):
+            waiting = enter(
+                work.objects, start, batch_at(rays, start), 0, start + lane_index() < count, waiting
+            )
+        traverse(
+            geometry.objects,
+            work.objects,
+            waiting,
+            work.hits,
+            _visit_objects,
+            (geometry, work, rays, any_hit),
+        )
+
+
+@kernel
+def _placed(vertex: Vertex, placement: Placement, inside: Mask) -> Vertex:
+    normal = normalize(to_local(placement.inverse_axes, vertex.normal))
+    return select(
+        inside, Vertex(transform_point(placement.to_world, vertex.position), normal, vertex.uv), vertex
+    )
+
+
+@kernel
+def _mesh_surface(geometry: Geometry, hit: Hit, point: Vec3) -> Surface:
+    triangle = geometry.triangles[hit.primitive - len(geometry.analytic)]
+    a, b, c = geometry.vertices[triangle.a], geometry.vertices[triangle.b], geometry.vertices[triangle.c]
+    inside, slack = hit.instance != NOTHING, 0.0
+    if any(inside):
+        placement = geometry.instances[hit.instance]
+        a, b, c = _placed(a, placement, inside), _placed(b, placement, inside), _placed(c, placement, inside)
+        b, c = select(inside & placement.mirrored, c, b), select(inside & placement.mirrored, b, c)
+        slack = select(inside, 2 * ROUNDING * largest(abs(point) + abs(placement.to_world.origin)), 0.0)
+    weights = barycentrics(a.position, b.position, c.position, point)
+    surface = triangle_surface(a, b, c, weights, triangle.shape, geometry.with_uv)
+    return replace(surface, error=surface.error + slack)
+
+
+@kernel
+def surface_at(geometry: Geometry, ray: Ray, hit: Hit, active: Mask) -> Surface:
+    point = ray.origin + ray.direction * hit.distance
+    is_analytic = hit.primitive < len(geometry.analytic)
+    surface = Surface(point, point, point, 0.0, 0)
+    if any(active & is_analytic):
+        shape = geometry.analytic[hit.primitive]
+        surface = analytic_surface(
+            shape, to_world(shape.inverse_axes, point - shape.origin), geometry.with_uv
+        )
+    if any(active & ~is_analytic):
+        surface = select(is_analytic, surface, _mesh_surface(geometry, hit, point))
+    return surface

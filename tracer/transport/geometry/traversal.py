@@ -1,0 +1,154 @@
+"""Walking a wide BVH with many rays at once.
+
+Taking one ray down the tree mispredicts a branch at nearly every step. Here a step is a *task*, one ray
+against all children of one node, and tasks run in branch-free loops over lists, so that the processor
+overlaps many of them along with their cache misses. Each ray still tries its nearest child first.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tracer.lanes import (
+    Blocks,
+    Bundle,
+    Float,
+    Int,
+    Mask,
+    Queue,
+    Record,
+    Vec3,
+    batch_at,
+    bits_of,
+    node_index,
+    copysign,
+    kernel,
+    lane_count,
+    lane_index,
+    largest,
+    lowest,
+    maximum,
+    minimum,
+    push,
+    select,
+    smallest,
+    store_batch,
+)
+from tracer.transport.geometry.building import Hierarchy
+from tracer.transport.geometry.rays import ROUNDING, Hit, Ray
+
+CHUNK = 256
+"""Tasks taken at a time."""
+
+
+class Child(Record):
+    centre: Vec3
+    half_size: Vec3
+    link: Int
+    """A node, or ~n for leaf n."""
+
+
+class Task(Record):
+    ray: Int
+    link: Int
+    near: Float
+    """Where the ray enters the box. The task lapses once something nearer has been hit."""
+
+
+class Slabs(Record):
+    """A ray made ready for box tests."""
+
+    inverse: Vec3
+    offset: Vec3
+    spread: Vec3
+
+
+class Walk(Bundle):
+    """Scratch space for one traversal."""
+
+    slabs: Queue[Slabs]
+    waiting: Queue[Task]
+    nearest: Queue[Task]
+    nodes: Queue[Task]
+    leaves: Queue[Task]
+
+
+def new_walk(rays: int, levels: int, node_width: int) -> Walk:
+    waiting = Queue.zeros(Task, rays + CHUNK * node_width * (levels + 1))
+    return Walk(Queue.zeros(Slabs, rays), waiting, *(Queue.zeros(Task, CHUNK) for _ in range(3)))
+
+
+def pack_nodes(tree: Hierarchy, width: int, first_node: int, leaf_numbers: np.ndarray) -> np.ndarray:
+    """The array of a `Blocks[Child]`. `leaf_numbers` has an entry for each span without children."""
+    spans = tree.spans
+    is_node = spans["children"] > 0
+    links = first_node + np.cumsum(is_node) - 1
+    links[~is_node] = ~leaf_numbers
+    lower, upper = (spans["box"][side].astype(float) for side in ("lower", "upper"))
+    centre, half = (lower + upper) / 2, (upper - lower) / 2
+    # The margin covers the rounding of the box and of the test against it.
+    rows = np.hstack([centre, half + (abs(centre) + half) * ROUNDING + 1e-30, centre[:, :1]]).astype(
+        np.float32
+    )
+    rows.view(np.int32)[:, -1] = links
+    rows[0] = 0, 0, 0, -np.inf, -np.inf, -np.inf, 0  # The root is nobody's child: its row stands for "none".
+    slots = np.arange(width)
+    children = np.where(
+        slots < spans["children"][is_node, None], spans["first_child"][is_node, None] + slots, 0
+    )
+    return rows[children].swapaxes(1, 2)
+
+
+@kernel
+def enter(walk: Walk, start: int, ray: Ray, root: Int, active: Mask, waiting: Int) -> Int:
+    """Queue a batch of rays at their root. Returns the new number of waiting tasks."""
+    inverse = 1 / copysign(maximum(abs(ray.direction), 1e-18), ray.direction)
+    store_batch(walk.slabs, start, Slabs(inverse, -ray.origin * inverse, abs(inverse)))
+    return push(walk.waiting, waiting, Task(start + lane_index(), root, 0.0), active)
+
+
+@kernel
+def _sort_tasks(
+    walk: Walk, tasks: Queue[Task], start: Int, end: Int, hits: Queue[Hit], nodes: Int, leaves: Int
+) -> tuple[Int, Int]:
+    for at in range(start, end, lane_count()):
+        task = batch_at(tasks, at)
+        live = (at + lane_index() < end) & (task.near <= hits[task.ray].distance * (1 + ROUNDING))
+        nodes = push(walk.nodes, nodes, task, live & (task.link >= 0))
+        leaves = push(walk.leaves, leaves, task, live & (task.link < 0))
+    return nodes, leaves
+
+
+@kernel
+def _only_lowest(distance: Float, among: Mask) -> Mask:
+    """At most one lane. The lane's number replaces the last bits of its distance, to break ties."""
+    key = select(among, (bits_of(distance) & 0x7FFFFFF0) | node_index(), 0xFFFFFFFF)
+    return among & (key == lowest(key))
+
+
+@kernel
+def traverse(
+    tree: Blocks[Child], walk: Walk, waiting: Int, hits: Queue[Hit], visit_leaves: Any, context: Any
+) -> None:
+    """Run all waiting tasks. `visit_leaves(context, tasks, count)` shortens `hits`."""
+    nearest = 0
+    while waiting + nearest > 0:
+        nodes, leaves = _sort_tasks(walk, walk.nearest, 0, nearest, hits, 0, 0)
+        if nearest < CHUNK // 8:
+            remaining = maximum(waiting - (CHUNK - nearest), 0)
+            nodes, leaves = _sort_tasks(walk, walk.waiting, remaining, waiting, hits, nodes, leaves)
+            waiting = remaining
+        visit_leaves(context, walk.leaves, leaves)
+
+        nearest = 0
+        for index in range(nodes):
+            task = walk.nodes[index]
+            slabs, children = walk.slabs[task.ray], tree[task.link]
+            middle = children.centre * slabs.inverse + slabs.offset
+            near = maximum(largest(middle - children.half_size * slabs.spread), 0.0)
+            far = minimum(smallest(middle + children.half_size * slabs.spread), hits[task.ray].distance)
+            crossed = near <= far * (1 + ROUNDING)
+            first = _only_lowest(near, crossed)
+            found = Task(task.ray, children.link, near)
+            nearest = push(walk.nearest, nearest, found, first)
+            waiting = push(walk.waiting, waiting, found, crossed & ~first)

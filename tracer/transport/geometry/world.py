@@ -1,0 +1,147 @@
+"""All geometry of a scene, packed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tracer import scene as model
+from tracer.lanes import Affine, Blocks, Bundle, Frame, Int, Mask, Record, Table
+from tracer.scene.shapes import AnySurface
+from tracer.transport.geometry.analytic import FORMS, Analytic, analytic_bounds, pack_analytic
+from tracer.transport.geometry.building import Box, build
+from tracer.transport.geometry.meshes import Triangle, Vertex, place_mesh, vertex_count
+from tracer.transport.geometry.rays import NOTHING
+from tracer.transport.geometry.traversal import Child, pack_nodes
+from tracer.transport.geometry.triangles import TriangleTrees, build_forest
+
+FEW_SHAPES = 24
+"""Up to this many analytic shapes, testing every one is faster than a tree."""
+
+
+class Placement(Record):
+    """An instance of a group's triangles."""
+
+    inverse_axes: Frame
+    to_world: Affine
+    root: Int
+    mirrored: Mask
+
+
+class Geometry(Bundle):
+    analytic: Table[Analytic]
+    vertices: Table[Vertex]
+    triangles: Table[Triangle]
+    trees: TriangleTrees
+    """The first is the world's, if it has triangles of its own. The others belong to groups."""
+    has_triangles: Mask
+    instances: Table[Placement]
+    objects: Blocks[Child]
+    """A tree over instances, and over analytic shapes if there are many. Those are numbered first."""
+    untreed: Int
+    """How many analytic shapes are tested one by one: all or none."""
+    with_uv: Mask
+    levels: Int
+
+
+@dataclass(frozen=True)
+class World:
+    geometry: Geometry
+    primitives: list[range]
+    """The primitives of each shape that is not in a group."""
+    shape_of_primitive: np.ndarray
+    radius: float
+
+
+def _pack_meshes(
+    meshes: list[tuple[int, model.Mesh]],
+) -> tuple[Table[Vertex], Table[Triangle], dict[int, range]]:
+    vertices = Table.zeros(Vertex, sum(vertex_count(mesh) for _, mesh in meshes))
+    triangles = Table.zeros(Triangle, sum(len(mesh.triangles.faces) for _, mesh in meshes))
+    rows, first_vertex, first, ranges = triangles.array.view(np.int32).reshape(-1, 4), 0, 0, {}
+    for shape, mesh in meshes:
+        faces = place_mesh(mesh, vertices.array[first_vertex : first_vertex + vertex_count(mesh)])
+        ranges[shape] = range(first, first := first + len(faces))
+        rows[ranges[shape].start : first, :3] = faces + first_vertex
+        triangles.array["shape"][ranges[shape].start : first] = shape
+        first_vertex += vertex_count(mesh)
+    return vertices, triangles, ranges
+
+
+def _moved_bounds(bounds: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    centre = matrix[:3, :3] @ bounds.mean(axis=0) + matrix[:3, 3]
+    half = abs(matrix[:3, :3]) @ (bounds[1] - bounds[0]) / 2 * (1 + 1e-5)
+    return np.array([centre - half, centre + half])
+
+
+def _object_tree(bounds: np.ndarray, first_object: int, width: int) -> tuple[Blocks[Child], int]:
+    if not len(bounds):
+        return Blocks.zeros(Child, 0, width), 0
+    boxes = Table.zeros(Box, len(bounds))
+    boxes.array["lower"], boxes.array["upper"] = bounds.swapaxes(0, 1)
+    tree = build(boxes, width, leaf_size=1)
+    nodes = pack_nodes(
+        tree, width, 0, first_object + tree.order[tree.spans["start"][tree.spans["children"] == 0]]
+    )
+    objects = Blocks.zeros(Child, len(nodes), width)
+    objects.array[:] = nodes
+    return objects, int(tree.spans["level"].max())
+
+
+def pack_world(
+    shapes: list[AnySurface],
+    groups: list[range],
+    instances: list[tuple[int, np.ndarray]],
+    with_uv: bool,
+    width: int,
+) -> World:
+    """`groups` divides `shapes` into ranges, of which the first is the world's own.
+
+    An instance is a group's number and a matrix.
+    """
+    analytic, primitives = [], {}
+    for group, matrix in [(0, np.eye(4)), *instances]:
+        # Analytic shapes are as small as an instance, so each instance gets copies.
+        for number in groups[group]:
+            if not isinstance(shape := shapes[number], model.Mesh):
+                primitives[number] = range(len(analytic), len(analytic) + 1)
+                form = FORMS[shape.type]
+                analytic.append(pack_analytic(form, matrix @ shape.placement(), number, shape.flip_normals))
+    table = Table.of(Analytic, analytic)
+
+    vertices, triangles, ranges = _pack_meshes(
+        [(n, s) for n, s in enumerate(shapes) if isinstance(s, model.Mesh)]
+    )
+    primitives |= {n: range(r.start + len(table), r.stop + len(table)) for n, r in ranges.items()}
+    owned = [[ranges[number] for number in group if number in ranges] for group in groups]
+    spans = [range(parts[0].start, parts[-1].stop) if parts else range(0) for parts in owned]
+    forest = build_forest(vertices, triangles, spans, len(table), width)
+
+    placed = [(group, matrix) for group, matrix in instances if forest.roots[group] != NOTHING]
+    placements = (
+        Placement(Affine.of(np.linalg.inv(m)).axes, Affine.of(m), forest.roots[group], np.linalg.det(m) < 0)
+        for group, m in placed
+    )
+    moved = np.reshape([_moved_bounds(forest.bounds[group], matrix) for group, matrix in placed], (-1, 2, 3))
+    bounds = np.concatenate([np.stack(analytic_bounds(table.array), axis=1), moved])
+    untreed = len(table) if len(table) <= FEW_SHAPES else 0
+    objects, levels = _object_tree(bounds[untreed:], untreed, width)
+
+    geometry = Geometry(
+        analytic=table,
+        vertices=vertices,
+        triangles=triangles,
+        trees=forest.trees,
+        has_triangles=bool(spans[0]),
+        instances=Table.of(Placement, placements),
+        objects=objects,
+        untreed=untreed,
+        with_uv=with_uv,
+        levels=max(levels, forest.levels),
+    )
+    corners = np.concatenate([bounds.reshape(-1, 3), forest.bounds[0]])
+    return World(
+        geometry,
+        [primitives[number] for number in groups[0]],
+        np.concatenate([table.array["shape"], triangles.array["shape"]]),
+        float(np.linalg.norm(np.ptp(corners, axis=0))) / 2,
+    )

@@ -1,0 +1,38 @@
+"""What all lights share."""
+
+from tracer.lanes import Color, Float, Frame, Int, Mask, Record, Vec2, Vec3
+from tracer.transport.textures import Parameter
+
+AREA, POINT, SPOT, DIRECTIONAL, SKY = range(5)
+
+
+class Light(Record):
+    radiance: Parameter
+    """For a spot light, its texture."""
+    kind: Int
+    probability: Float = 0.0
+    inverse_area: Float = 0.0
+    radius: Float = 0.0
+    """Of a sphere; zero for other shapes."""
+    position: Vec3 = Vec3(0, 0, 0)
+    """For a directional light, the way to it."""
+    intensity: Color = Color(0, 0, 0)
+    inverse_axes: Frame = Frame(Vec3(1, 0, 0), Vec3(0, 1, 0), Vec3(0, 0, 1))
+    angles: Vec2 = Vec2(0, 0)
+    """Where a spot light starts to fade, and where it ends."""
+    frustum: Float = 0.0
+    """The tangent of the latter."""
+
+
+class LightSample(Record):
+    direction: Vec3
+    radiance: Color
+    pdf: Float
+    """Per solid angle; or, for a light that no ray can hit, the probability of choosing it."""
+    can_be_hit: Mask
+    end: Vec3 = Vec3(0, 0, 0)
+    """Where the shadow ray stops."""
+    is_endless: Mask = False
+
+
+DARK = LightSample(Vec3(0, 0, 1), Color(0, 0, 0), 0.0, False)

@@ -1,0 +1,126 @@
+"""All lights of a scene, and the choice among them."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from tracer import scene as model
+from tracer.lanes import Bundle, Float, Int, Mask, Record, Table, Vec2, Vec3, kernel, replace, select
+from tracer.scene.shapes import AnySurface
+from tracer.transport.geometry.analytic import FORMS, analytic_area
+from tracer.transport.geometry.rays import NOTHING
+from tracer.transport.geometry.world import Geometry, World
+from tracer.transport.lights.area import sample_area
+from tracer.transport.lights.base import AREA, DARK, SKY, Light, LightSample
+from tracer.transport.lights.punctual import pack_punctual, sample_punctual
+from tracer.transport.lights.sky import Sky, SkyQuery, pack_sky
+from tracer.transport.textures import Textures, TextureSet
+from tracer.transport.warps import find_interval, rescale
+
+EVEN_SHARE = 0.1
+"""The share of samples spread evenly over the lights, so that a dim lamp near a surface is not starved."""
+
+
+class Choice(Record):
+    """A light, or one triangle of it, and its stretch of the unit interval."""
+
+    start: Float
+    width: Float
+    light: Int
+    primitive: Int
+
+
+class Lighting(Bundle):
+    lights: Table[Light]
+    choices: Table[Choice]
+    starts: Table[Float]
+    sky: Sky
+    has_sky: Mask
+    sky_probability: Float
+    textures: Textures
+
+
+@dataclasses.dataclass(frozen=True)
+class _Source:
+    row: Light
+    power: float
+    primitives: range = range(NOTHING, 0)
+    shares: np.ndarray | float = 1.0
+
+
+def _area_source(shape: AnySurface, primitives: range, geometry: Geometry, textures: TextureSet) -> _Source:
+    matrix, radius = shape.placement(), 0.0
+    if isinstance(shape, model.Mesh):
+        first = primitives.start - len(geometry.analytic)
+        triangles = geometry.triangles.array[first : first + len(primitives)]
+        a, b, c = (geometry.vertices.array["position"][triangles[corner]].astype(float) for corner in "abc")
+        areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+    else:
+        areas = np.array([analytic_area(FORMS[shape.type], matrix)])
+        radius = float(np.linalg.norm(matrix[:3, 0])) if isinstance(shape, model.Sphere) else 0.0
+    area = max(areas.sum(), 1e-30)
+    row = Light(textures.parameter(shape.emission), AREA, 0.0, 1 / area, radius, Vec3(*matrix[:3, 3]))
+    return _Source(row, math.pi * areas.sum() * textures.mean(shape.emission), primitives, areas / area)
+
+
+def pack_lighting(
+    scene: model.Scene, shapes: list[AnySurface], world: World, textures: TextureSet
+) -> Lighting:
+    """The shapes that emit become the first lights, in order. Lights are chosen mostly by their power."""
+    sources = [
+        _area_source(shape, primitives, world.geometry, textures)
+        for shape, primitives in zip(shapes, world.primitives, strict=False)
+        if shape.emission is not None
+    ]
+    backdrop = None
+    for light in scene.lights:
+        if isinstance(light, model.ConstantSky | model.EnvironmentMap):
+            backdrop = light
+        else:
+            sources.append(_Source(*pack_punctual(light, textures, world.radius)))
+    sky, sky_radiance = pack_sky(backdrop)
+    sources.append(
+        _Source(Light(textures.parameter((0, 0, 0)), SKY), math.pi**2 * world.radius**2 * sky_radiance)
+    )
+
+    power = np.array([source.power for source in sources])
+    lit = power > 0
+    probabilities = (1 - EVEN_SHARE) * power / (power.sum() or 1) + EVEN_SHARE * lit / max(lit.sum(), 1)
+    chosen = np.flatnonzero(lit)
+    choices = Table.zeros(Choice, sum(len(sources[number].primitives) for number in chosen))
+    if len(choices):
+        edges = np.cumsum(np.hstack([0, *(probabilities[n] * sources[n].shares for n in chosen)])).astype(
+            np.float32
+        )
+        choices.array["start"], choices.array["width"] = edges[:-1], np.diff(edges)
+        choices.array["light"] = np.repeat(chosen, [len(sources[number].primitives) for number in chosen])
+        choices.array["primitive"] = np.concatenate([sources[number].primitives for number in chosen])
+    rows = (dataclasses.replace(s.row, probability=p) for s, p in zip(sources, probabilities, strict=True))
+    starts = Table[Float](choices.array["start"].copy())
+    return Lighting(
+        Table.of(Light, rows), choices, starts, sky, backdrop is not None, probabilities[-1], textures.plugin
+    )
+
+
+@kernel
+def sample_light(lighting: Lighting, geometry: Geometry, origin: Vec3, u: Vec2, active: Mask) -> LightSample:
+    """One pair of numbers chooses both the light and the point on it, so the two are stratified together."""
+    if len(lighting.choices) == 0 or not any(active):
+        return DARK
+    choice = lighting.choices[find_interval(lighting.starts, 0, len(lighting.choices), u.x)]
+    light, u = lighting.lights[choice.light], Vec2(rescale(u.x, choice.start, choice.width), u.y)
+    sample = DARK
+    if any(active & (light.kind == AREA)):
+        sample = sample_area(
+            geometry, lighting.textures, light, choice.primitive, origin, u, active & (light.kind == AREA)
+        )
+    if any(active & (light.kind != AREA) & (light.kind != SKY)):
+        sample = select(light.kind == AREA, sample, sample_punctual(lighting.textures, light, origin))
+    if any(active & (light.kind == SKY)):
+        sky = lighting.sky(SkyQuery(origin, u, True))
+        from_sky = LightSample(
+            sky.direction, sky.radiance, sky.pdf * light.probability, True, is_endless=True
+        )
+        sample = select(light.kind == SKY, from_sky, sample)
+    return replace(sample, pdf=select(active, sample.pdf, 0.0))

@@ -1,0 +1,70 @@
+"""Lights without extent: points, spots and directional lights."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tracer import scene as model
+from tracer.lanes import (
+    Affine,
+    Vec2,
+    Vec3,
+    atan2,
+    clamp,
+    dot,
+    kernel,
+    maximum,
+    normalize,
+    select,
+    sqrt,
+    square,
+    to_world,
+)
+from tracer.transport.lights.base import DIRECTIONAL, POINT, SPOT, Light, LightSample
+from tracer.transport.textures import Textures, TextureSet, color_at
+
+WHITE = (1, 1, 1)
+
+
+def pack_punctual(light: Any, textures: TextureSet, scene_radius: float) -> tuple[Light, float]:
+    """The light, and roughly its power."""
+    if isinstance(light, model.DirectionalLight):
+        towards = Vec3(*np.negative(light.direction) / np.linalg.norm(light.direction))
+        row = Light(
+            textures.parameter(WHITE), DIRECTIONAL, position=towards, intensity=Vec3(*light.irradiance)
+        )
+        return row, math.pi * scene_radius**2 * textures.mean(light.irradiance)
+    if isinstance(light, model.PointLight):
+        row = Light(
+            textures.parameter(WHITE), POINT, position=Vec3(*light.position), intensity=Vec3(*light.intensity)
+        )
+        return row, 4 * math.pi * textures.mean(light.intensity)
+    cutoff = math.radians(light.cutoff_angle)
+    beam = 0.75 * cutoff if light.beam_width is None else math.radians(light.beam_width)
+    row = Light(
+        textures.parameter(light.texture),
+        SPOT,
+        position=Affine.of(light.transform).origin,
+        intensity=Vec3(*light.intensity),
+        inverse_axes=Affine.of(np.linalg.inv(light.transform)).axes,
+        angles=Vec2(beam, cutoff),
+        frustum=math.tan(cutoff),
+    )
+    solid_angle = 2 * math.pi * (1 - math.cos((beam + cutoff) / 2))
+    return row, solid_angle * textures.mean(light.intensity) * textures.mean(light.texture)
+
+
+@kernel
+def sample_punctual(textures: Textures, light: Light, origin: Vec3) -> LightSample:
+    is_endless = light.kind == DIRECTIONAL
+    offset = select(is_endless, light.position, light.position - origin)
+    radiance = light.intensity / maximum(dot(offset, offset), 1e-20)
+    if any(light.kind == SPOT):
+        local = to_world(light.inverse_axes, -offset)
+        angle = atan2(sqrt(square(local.x) + square(local.y)), local.z)
+        fade = clamp((light.angles.y - angle) / (light.angles.y - light.angles.x), 0.0, 1.0)
+        uv = 0.5 + Vec2(local.x, local.y) * (0.5 / (local.z * light.frustum))
+        shape = select(fade > 0, color_at(textures, light.radiance, uv) * fade, 0.0)
+        radiance *= select(light.kind == SPOT, shape, 1.0)
+    return LightSample(normalize(offset), radiance, light.probability, False, light.position, is_endless)

@@ -1,0 +1,163 @@
+"""Light from infinitely far away.
+
+A constant sky is left to BSDF sampling, which already matches it perfectly and costs no shadow ray.
+An environment map is sampled in proportion to its brightness (Pharr and Humphreys 2004).
+"""
+
+import numpy as np
+
+from tracer import scene as model
+from tracer.lanes import (
+    PI,
+    Affine,
+    Bundle,
+    Color,
+    Float,
+    Frame,
+    Int,
+    Mask,
+    Plugin,
+    Record,
+    Table,
+    Vec2,
+    Vec3,
+    atan2,
+    clamp,
+    dot,
+    floor,
+    kernel,
+    lerp,
+    maximum,
+    minimum,
+    normalize,
+    select,
+    sqrt,
+    square,
+    to_float,
+    to_int,
+    to_world,
+    unit_circle,
+)
+from tracer.scene.assets.images import linear_pixels
+from tracer.scene.base import LUMINANCE
+from tracer.transport.warps import find_interval, rescale
+
+FLOOR = 0.02
+"""Every cell gets this share of the mean brightness, so that none is too rare for a float32 to choose."""
+
+
+class SkyQuery(Record):
+    direction: Vec3
+    u: Vec2
+    sampling: Mask
+    """Draw a direction from `u` instead of using the one given."""
+
+
+class SkyLight(Record):
+    direction: Vec3
+    radiance: Color
+    pdf: Float
+
+
+Sky = Plugin[SkyQuery, SkyLight]
+
+
+class Uniform(Bundle):
+    radiance: Color
+
+
+class Texel(Record):
+    radiance: Color
+    density: Float
+    """Per unit of uv, in the cell to the right of and below this texel."""
+
+
+class Panorama(Bundle):
+    texels: Table[Texel]
+    """With the first column repeated at the end, so that interpolation never wraps."""
+    rows: Table[Float]
+    columns: Table[Float]
+    width: Int
+    height: Int
+    """In cells, which lie between the texels."""
+    axes: Frame
+    inverse_axes: Frame
+    volume: Float
+    """The determinant of `inverse_axes`."""
+
+
+def _cumulative(weights: np.ndarray) -> np.ndarray:
+    sums = np.cumsum(weights, axis=-1, dtype=float)
+    return np.insert(sums / sums[..., -1:], 0, 0, axis=-1).astype(np.float32)
+
+
+def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sky, float]:
+    """The sky, and its mean radiance if it is to be sampled as a light."""
+    if not isinstance(light, model.EnvironmentMap):
+        return Plugin(constant_sky, Uniform(Color(*light.radiance) if light else Color(0, 0, 0))), 0.0
+    pixels = linear_pixels(light.pixels) * np.float32(light.scale)
+    pixels = np.pad(pixels, [(0, max(3 - len(pixels), 0)), (0, 0), (0, 0)], mode="edge")
+    pixels = np.concatenate([pixels, pixels[:, :1]], axis=1)
+    height, width = len(pixels) - 1, pixels.shape[1] - 1
+
+    brightness = np.abs(pixels) @ np.array(LUMINANCE, np.float32)
+    cells = (brightness[:-1, :-1] + brightness[1:, :-1] + brightness[:-1, 1:] + brightness[1:, 1:]) / 4
+    sine = np.sin((np.arange(height, dtype=np.float32) + 0.5) * np.pi / height)[:, None]
+    mean = float((cells * sine).mean(dtype=float) / sine.mean())
+    weights = (cells + (FLOOR * mean or 1)) * sine
+    rows, columns = _cumulative(weights.sum(axis=1)), _cumulative(weights)
+
+    texels = Table.zeros(Texel, (height + 1) * (width + 1))
+    grid = texels.array.reshape(height + 1, width + 1)
+    grid["radiance"] = pixels
+    grid["density"][:-1, :-1] = np.diff(rows)[:, None] * np.diff(columns) * (width * height)
+    inverse = np.linalg.inv(light.transform)
+    axes = Affine.of(light.transform).axes, Affine.of(inverse).axes, abs(np.linalg.det(inverse))
+    return Plugin(
+        environment_map, Panorama(texels, Table(rows), Table(columns.ravel()), width, height, *axes)
+    ), mean
+
+
+@kernel
+def constant_sky(sky: Uniform, query: SkyQuery) -> SkyLight:
+    return SkyLight(query.direction, sky.radiance, 0.0)
+
+
+@kernel
+def _pick(cumulative: Table[Float], start: Int, count: Int, u: Float) -> tuple[Int, Float]:
+    """A cell, and the position within it."""
+    found = find_interval(cumulative, start, count, u)
+    low = cumulative[found]
+    return found - start, rescale(u, low, cumulative[found + 1] - low)
+
+
+@kernel
+def environment_map(sky: Panorama, query: SkyQuery) -> SkyLight:
+    """Texel centres lie half a texel in from the seam, and on the poles, as in Mitsuba."""
+    direction = query.direction
+    if any(query.sampling):
+        row, down = _pick(sky.rows, 0, sky.height, query.u.y)
+        column, across = _pick(sky.columns, row * (sky.width + 1), sky.width, query.u.x)
+        around, polar = (
+            unit_circle((column + across + 0.5) / sky.width),
+            unit_circle((row + down) / (2 * sky.height)),
+        )
+        direction = normalize(to_world(sky.axes, Vec3(around.y * polar.y, polar.x, -around.x * polar.y)))
+        sine = polar.y
+    else:
+        local = normalize(to_world(sky.inverse_axes, direction))
+        sine = sqrt(square(local.x) + square(local.z))
+        turns = atan2(local.x, -local.z) * (0.5 / PI) - 0.5 / sky.width
+        x, y = (turns - floor(turns)) * sky.width, atan2(sine, local.y) * (1 / PI) * sky.height
+        column, row = minimum(to_int(x), sky.width - 1), minimum(to_int(y), sky.height - 1)
+        across, down = clamp(x - to_float(column), 0.0, 1.0), clamp(y - to_float(row), 0.0, 1.0)
+
+    first, below = row * (sky.width + 1) + column, sky.width + 1
+    texel = sky.texels[first]
+    top = lerp(texel.radiance, sky.texels[first + 1].radiance, across)
+    bottom = lerp(sky.texels[first + below].radiance, sky.texels[first + below + 1].radiance, across)
+    unturned = to_world(sky.inverse_axes, direction)
+    stretch = sky.volume / (dot(unturned, unturned) * sqrt(dot(unturned, unturned)))  # 1 for a rotation.
+    return SkyLight(
+        direction, lerp(top, bottom, down), texel.density * stretch / (2 * PI * PI * maximum(sine, 1e-7))
+    )

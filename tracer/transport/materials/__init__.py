@@ -1,0 +1,20 @@
+"""Materials. To add one, write a file with a `MaterialKind` and list it here."""
+
+from tracer.transport.materials.conductor import CONDUCTOR, ROUGH_CONDUCTOR
+from tracer.transport.materials.dielectric import DIELECTRIC, NULL, ROUGH_DIELECTRIC, THIN_DIELECTRIC
+from tracer.transport.materials.diffuse import DIFFUSE
+from tracer.transport.materials.plastic import PLASTIC, ROUGH_PLASTIC
+from tracer.transport.materials.principled import PRINCIPLED
+
+KINDS = (
+    DIFFUSE,
+    CONDUCTOR,
+    ROUGH_CONDUCTOR,
+    DIELECTRIC,
+    THIN_DIELECTRIC,
+    ROUGH_DIELECTRIC,
+    PLASTIC,
+    ROUGH_PLASTIC,
+    PRINCIPLED,
+    NULL,
+)

@@ -1,0 +1,156 @@
+"""All materials of a scene, and asking the right one about a surface."""
+
+from typing import Any
+
+from tracer import scene as model
+from tracer.lanes import (
+    Bundle,
+    Color,
+    Float,
+    Mask,
+    Plugin,
+    Table,
+    Vec2,
+    Vec3,
+    first_lane,
+    frame_around,
+    kernel,
+    lane,
+    replace,
+    select,
+    to_local,
+    to_world,
+)
+from tracer.transport.geometry.rays import Surface
+from tracer.transport.materials import KINDS
+from tracer.transport.materials.base import BLACK, Bounce, MaterialKind, Query, Scattering
+from tracer.transport.materials.layers import (
+    BLEND,
+    BUMP_MAP,
+    LAYERED,
+    NORMAL_MAP,
+    TWO_SIDED,
+    Layer,
+    LayerData,
+    MaterialLink,
+    Peeling,
+    Shading,
+    facing,
+    frame_along,
+    peel_layers,
+    peel_nothing,
+    terminator,
+)
+from tracer.transport.textures import TextureSet
+
+KIND_OF_MODEL = {kind.model: kind for kind in KINDS}
+GAP = model.Null()
+ABSORBED = Scattering(BLACK, Bounce(Vec3(0, 0, 1), Color(0, 0, 0), 0.0))
+
+
+class Materials(Bundle):
+    kinds: list[Plugin[Query, Scattering]]
+    peel: Plugin[Peeling, Shading]
+    needs_tangents: Mask
+
+
+class MaterialLibrary:
+    """Collects the materials that shapes use. Only the kinds among them are ever compiled."""
+
+    def __init__(self, textures: TextureSet) -> None:
+        self._textures = textures
+        self._members: dict[MaterialKind, list[Any]] = {}
+        self._layers: list[Layer] = []
+        self._links: dict[int, MaterialLink] = {}
+        self.needs_tangents = False
+
+    def link(self, material: Any) -> MaterialLink:
+        if id(material) not in self._links:
+            if kind := KIND_OF_MODEL.get(type(material)):
+                members = self._members.setdefault(kind, [])
+                link = MaterialLink(
+                    list(self._members).index(kind), len(members), getattr(material, "two_sided", False)
+                )
+                members.append(material)
+            else:
+                self._layers.append(self._layer(material))
+                link = MaterialLink(LAYERED, len(self._layers) - 1)
+            self._links[id(material)] = link
+            directed = getattr(material, "alpha_u", None) or getattr(material, "anisotropic", (0, 0, 0)) != (
+                0,
+                0,
+                0,
+            )
+            self.needs_tangents |= bool(directed) or isinstance(material, model.BumpMap | model.NormalMap)
+        return self._links[id(material)]
+
+    def _layer(self, material: Any) -> Layer:
+        inner, parameter = self.link(material.material), self._textures.parameter
+        match material:
+            case model.TwoSided():
+                return Layer(
+                    TWO_SIDED, inner, self.link(material.back or material.material), parameter((0, 0, 0))
+                )
+            case model.Blend():
+                return Layer(BLEND, inner, self.link(material.other), parameter(material.weight))
+            case model.Masked():
+                return Layer(BLEND, self.link(GAP), inner, parameter(material.opacity))
+        action = BUMP_MAP if isinstance(material, model.BumpMap) else NORMAL_MAP
+        options = (
+            getattr(material, "scale", 1),
+            material.flip_invalid_normals,
+            material.use_shadowing_function,
+        )
+        return Layer(action, inner, inner, parameter(material.texture), *options)
+
+    @staticmethod
+    def takes_light(material: Any) -> bool:
+        """Whether sampling the lights can find anything."""
+        kind = KIND_OF_MODEL.get(type(material))
+        return not (kind and kind.mirror_like) and getattr(material, "reflectance", None) != (0, 0, 0)
+
+    def packed(self) -> Materials:
+        layers = LayerData(Table.of(Layer, self._layers), self._textures.plugin)
+        return Materials(
+            [kind.plugin(members, self._textures) for kind, members in self._members.items()],
+            Plugin(peel_layers if self._layers else peel_nothing, layers),
+            self.needs_tangents,
+        )
+
+
+@kernel
+def scatter(
+    materials: Materials,
+    material: MaterialLink,
+    surface: Surface,
+    wo: Vec3,
+    wi: Vec3,
+    u: Vec2,
+    spare_u: Float,
+    active: Mask,
+) -> Scattering:
+    """Evaluate the BSDF towards `wi`, and sample a bounce. All directions are in world space."""
+    normal = surface.shading_normal
+    shading = Shading(
+        material, frame_along(normal, surface.dp_du) if materials.needs_tangents else frame_around(normal), u
+    )
+    if any(active & (material.kind == LAYERED)):
+        shading = materials.peel(Peeling(shading, surface, wo, active))
+    frame = facing(shading.frame, wo, shading.material.two_sided)
+    query = Query(
+        shading.material.row, surface.uv, to_local(frame, wo), to_local(frame, wi), shading.u, spare_u
+    )
+
+    # Paths arrive sorted by kind, so this runs once unless layers have mixed them again.
+    found, waiting = ABSORBED, active
+    while any(waiting):
+        kind = lane(shading.material.kind, first_lane(waiting))
+        alike = waiting & (shading.material.kind == kind)
+        found = select(alike, materials.kinds[kind](query), found)
+        waiting &= ~alike
+
+    light, bounce = found.light, replace(found.bounce, wi=to_world(frame, found.bounce.wi))
+    if any(shading.tilted):
+        light = replace(light, value=light.value * terminator(shading, normal, wi))
+        bounce = replace(bounce, weight=bounce.weight * terminator(shading, normal, bounce.wi))
+    return Scattering(light, bounce)

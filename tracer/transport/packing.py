@@ -1,0 +1,85 @@
+"""From the scene model to the flat arrays that kernels read."""
+
+from tracer import scene as model
+from tracer.lanes import Bundle, Int, Mask, Record, Table, current_target
+from tracer.scene.shapes import AnySurface
+from tracer.transport.camera import PackedCamera, pack_camera
+from tracer.transport.geometry.meshes import cube_as_mesh
+from tracer.transport.geometry.rays import NOTHING
+from tracer.transport.geometry.world import Geometry, pack_world
+from tracer.transport.lights.lighting import Lighting, pack_lighting
+from tracer.transport.materials.layers import LAYERED, MaterialLink
+from tracer.transport.materials.library import MaterialLibrary, Materials
+from tracer.transport.textures import TextureSet
+
+GREY, BLACK = model.Diffuse(), model.Diffuse(reflectance=(0, 0, 0))
+UNLIMITED = (1 << 31) - 1
+
+
+class Appearance(Record):
+    material: MaterialLink
+    light: Int
+    takes_light: Mask
+
+
+class PackedScene(Bundle):
+    camera: PackedCamera
+    geometry: Geometry
+    materials: Materials
+    lighting: Lighting
+    appearances: Table[Appearance]
+    """Of each shape."""
+    routes: Table[Int]
+    """For each primitive: twice the number of its queue, plus one if it emits."""
+    queue_count: Int
+    max_depth: Int
+    hide_emitters: Mask
+
+
+def _flatten(scene: model.Scene) -> tuple[list[AnySurface], list[range], list]:
+    """The shapes, the range that each group has in them, and each instance's group and matrix."""
+    shapes = [shape for shape in scene.shapes if not isinstance(shape, model.Instance)]
+    groups, numbers, instances = [range(len(shapes))], dict[int, int](), []
+    for instance in scene.shapes:
+        if isinstance(instance, model.Instance):
+            if id(instance.group) not in numbers:
+                numbers[id(instance.group)] = len(groups)
+                groups.append(range(len(shapes), len(shapes) + len(instance.group.shapes)))
+                shapes.extend(instance.group.shapes)
+            instances.append((numbers[id(instance.group)], instance.transform))
+    return shapes, groups, instances
+
+
+def pack_scene(scene: model.Scene) -> PackedScene:
+    shapes, groups, instances = _flatten(scene)
+    textures = TextureSet(
+        *scene.lights, *(part for shape in shapes for part in (shape.material, shape.emission))
+    )
+    library, rows, lights = MaterialLibrary(textures), [], 0
+    for shape in shapes:
+        emits = shape.emission is not None
+        material = shape.material or (BLACK if emits else GREY)
+        rows.append(
+            Appearance(library.link(material), lights if emits else NOTHING, library.takes_light(material))
+        )
+        lights += emits
+    materials, appearances = library.packed(), Table.of(Appearance, rows)
+
+    with_uv = textures.in_use or library.needs_tangents
+    for number, shape in enumerate(shapes):
+        if isinstance(shape, model.Cube) and (with_uv or shape.emission is not None):
+            shapes[number] = cube_as_mesh(shape)
+    world = pack_world(shapes, groups, instances, with_uv, current_target().node_width)
+
+    routes = 2 * (appearances.array["material"]["kind"] - LAYERED) + (appearances.array["light"] != NOTHING)
+    return PackedScene(
+        camera=pack_camera(scene.camera, scene.film),
+        geometry=world.geometry,
+        materials=materials,
+        lighting=pack_lighting(scene, shapes, world, textures),
+        appearances=appearances,
+        routes=Table(routes[world.shape_of_primitive]),
+        queue_count=len(materials.kinds) + 1,
+        max_depth=UNLIMITED if scene.max_depth < 0 else scene.max_depth,
+        hide_emitters=scene.hide_emitters,
+    )

@@ -1,0 +1,179 @@
+"""One step of a path: the estimator itself (Kajiya 1986; Veach 1997, chapter 9).
+
+Slot k of the sampler gives the direction of the path's k-th segment and the light sample at its end. Those
+two multiply in one term of the estimate, so a sampler that stratifies four dimensions can help with both.
+"""
+
+from tracer.lanes import (
+    INFINITY,
+    ONE,
+    Color,
+    Float,
+    Int,
+    Mask,
+    Record,
+    UInt,
+    Vec2,
+    bits_of,
+    kernel,
+    largest,
+    minimum,
+    replace,
+    select,
+    square,
+)
+from tracer.samplers.base import Replicate, draw
+from tracer.samplers.hashing import mix, to_unit
+from tracer.transport.camera import camera_ray
+from tracer.transport.geometry.rays import NOTHING, Hit, Ray, Surface, step_off
+from tracer.transport.geometry.tracing import surface_at
+from tracer.transport.lights.area import area_pdf, emitted
+from tracer.transport.lights.base import LightSample
+from tracer.transport.lights.lighting import sample_light
+from tracer.transport.lights.sky import SkyQuery
+from tracer.transport.materials.base import MIRROR_LIKE, Evaluation
+from tracer.transport.materials.library import scatter
+from tracer.transport.packing import PackedScene
+
+CAMERA_SLOT, EXTRAS_SLOT = 0, 1
+ROULETTE_DEPTH = 5
+MAX_SURVIVAL = 0.95
+SHADOW_REACH = 1 - 1e-4
+"""Shadow rays stop just short of the light, which would otherwise shadow itself."""
+
+
+class Path(Record):
+    """What a path carries besides its ray."""
+
+    number: Int
+    pixel: UInt
+    index: UInt
+    throughput: Color
+    pdf: Float
+    """Of the latest direction."""
+    light_u: Vec2
+    roulette_u: Float
+    eta: Float = 1.0
+    """The product of the refractions so far."""
+
+
+class Step(Record):
+    emission: Color
+    """Light that the path has run into."""
+    shadow_ray: Ray
+    direct: Color
+    """Light that arrives unless the shadow ray is blocked."""
+    ray: Ray
+    path: Path
+    alive: Mask
+
+
+@kernel
+def power_heuristic(pdf: Float, other_pdf: Float) -> Float:
+    return 1 / (1 + square(other_pdf / pdf))
+
+
+@kernel
+def start_path(
+    scene: PackedScene, sampler: Replicate, number: Int, pixel: UInt, index: UInt
+) -> tuple[Ray, Path]:
+    u, extra = draw(sampler, pixel, index, CAMERA_SLOT), draw(sampler, pixel, index, EXTRAS_SLOT)
+    # The film shares its slot with the lens if there is one, and otherwise with the first light sample.
+    light_u = extra.second if scene.camera.aperture_radius > 0 else u.second
+    ray, weight = camera_ray(scene.camera, pixel, u.first, u.second)
+    return ray, Path(number, pixel, index, ONE * weight, MIRROR_LIKE, light_u, extra.first.x + 2.0**-25)
+
+
+@kernel
+def _found_by_bounce(path: Path, radiance: Color, light_pdf: Float) -> Color:
+    return (
+        path.throughput
+        * radiance
+        * select(path.pdf == MIRROR_LIKE, 1.0, power_heuristic(path.pdf, light_pdf))
+    )
+
+
+@kernel
+def escape(scene: PackedScene, ray: Ray, path: Path) -> Color:
+    """The light gathered by a path that leaves the scene."""
+    sky = scene.lighting.sky(SkyQuery(ray.direction, path.light_u, False))
+    return _found_by_bounce(path, sky.radiance, sky.pdf * scene.lighting.sky_probability)
+
+
+@kernel
+def _direct_light(path: Path, light: LightSample, bsdf: Evaluation) -> Color:
+    """Next-event estimation, weighted against BSDF sampling (Veach 1997, section 9.2)."""
+    weight = select(light.can_be_hit, power_heuristic(light.pdf, bsdf.pdf), 1.0) / light.pdf
+    return select(
+        (light.pdf > 0) & (light.pdf < INFINITY), path.throughput * bsdf.value * light.radiance * weight, 0.0
+    )
+
+
+@kernel
+def _shadow_ray(surface: Surface, light: LightSample, source: Int) -> Ray:
+    origin = step_off(surface, light.direction)
+    endless = Ray(origin, light.direction, INFINITY, source)
+    return select(light.is_endless, endless, Ray(origin, light.end - origin, SHADOW_REACH, source))
+
+
+@kernel
+def _roulette(path: Path) -> tuple[Path, Mask]:
+    """End dim paths at random and boost the rest (Arvo and Kirk 1990).
+
+    One number, rescaled at each survival, serves the whole path, so path lengths are stratified too.
+    """
+    survival = minimum(largest(abs(path.throughput)) * square(path.eta), MAX_SURVIVAL)
+    boosted = replace(path, throughput=path.throughput / survival, roulette_u=path.roulette_u / survival)
+    return boosted, path.roulette_u < survival
+
+
+@kernel
+def advance(
+    scene: PackedScene, sampler: Replicate, ray: Ray, hit: Hit, path: Path, depth: int, active: Mask
+) -> Step:
+    """Shade the end of a path's segment number `depth`, counted from 1, and start the next."""
+    surface, wo = surface_at(scene.geometry, ray, hit, active), -ray.direction
+    appearance = scene.appearances[surface.shape]
+
+    emission = Color(0, 0, 0)
+    if any(active & (appearance.light != NOTHING)):
+        lamp = scene.lighting.lights[appearance.light]
+        radiance = emitted(scene.lighting.textures, lamp, surface, wo)
+        emission = select(
+            appearance.light != NOTHING,
+            _found_by_bounce(path, radiance, area_pdf(lamp, ray.origin, surface)),
+            0.0,
+        )
+    if depth >= scene.max_depth:
+        return Step(emission, ray, Color(0, 0, 0), ray, path, False)
+
+    u = draw(sampler, path.pixel, path.index, EXTRAS_SLOT + depth)
+    spare_u = to_unit(mix(bits_of(u.first.x) + mix(bits_of(u.first.y))))
+    light = sample_light(
+        scene.lighting, scene.geometry, surface.point, path.light_u, active & appearance.takes_light
+    )
+    bsdf = scatter(
+        scene.materials, appearance.material, surface, wo, light.direction, u.first, spare_u, active
+    )
+    direct = _direct_light(path, light, bsdf.light)
+
+    bounce, source = bsdf.bounce, select(hit.instance == NOTHING, hit.primitive, NOTHING)
+    path = replace(
+        path,
+        throughput=path.throughput * bounce.weight,
+        pdf=bounce.pdf,
+        eta=path.eta * bounce.eta,
+        light_u=u.second,
+    )
+    alive = active & is_lit(path.throughput)
+    if depth >= ROULETTE_DEPTH:
+        path, survives = _roulette(path)
+        alive &= survives
+    onward = Ray(step_off(surface, bounce.wi), bounce.wi, INFINITY, source)
+    return Step(emission, _shadow_ray(surface, light, source), direct, onward, path, alive)
+
+
+@kernel
+def is_lit(color: Color) -> Mask:
+    """True for NaN as well, which must reach the film to be counted."""
+    return (color.x != 0) | (color.y != 0) | (color.z != 0)
