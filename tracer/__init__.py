@@ -10,9 +10,13 @@ from tracer.errors import TracerError
 from tracer.version import __version__
 
 if TYPE_CHECKING:
+    from tracer.comparing import compare
+    from tracer.diffing import diff
+    from tracer.lab import check_sampler, integrate, points
     from tracer.rendering import render
     from tracer.result import Result, load_result
     from tracer.scene import Scene, load_scene
+    from tracer.study import Study
 
 # Imported on first use, so that each command starts with only what it needs.
 _HOMES = {
@@ -21,9 +25,29 @@ _HOMES = {
     "load_result": "result",
     "Scene": "scene",
     "load_scene": "scene",
+    "compare": "comparing",
+    "Study": "study",
+    "diff": "diffing",
+    "check_sampler": "lab",
+    "integrate": "lab",
+    "points": "lab",
 }
 
-__all__ = ["Result", "Scene", "TracerError", "__version__", "load_result", "load_scene", "render"]
+__all__ = [
+    "Result",
+    "Scene",
+    "Study",
+    "TracerError",
+    "__version__",
+    "check_sampler",
+    "compare",
+    "diff",
+    "integrate",
+    "load_result",
+    "load_scene",
+    "points",
+    "render",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """Writing files so that a crash or a full disk never leaves half of one behind."""
 
+import re
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -38,3 +39,13 @@ def check_writable(*paths: Path) -> None:
             tempfile.TemporaryFile(dir=path.parent).close()
         except OSError as error:
             raise _cannot_write(path, error) from None
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, "utf-8", "backslashreplace", newline="\n")
+
+
+def slug(text: str) -> str:
+    """Part of a file name that is safe everywhere."""
+    return re.sub(r"[^\w=+.-]+", "_", text).strip("._")[:60] or "unnamed"

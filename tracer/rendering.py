@@ -44,14 +44,14 @@ def plan(sampler: Sampler, spp: int, replicates: int, seed: int, adaptive: bool)
     return sampling if sampler.randomised else sampling.model_copy(update={"replicates": 1})
 
 
-def describe(scene: Scene, sampler: Sampler, sampling: Sampling) -> dict[str, Any]:
+def describe(scene: Scene, scene_hash: str, sampler: Sampler, sampling: Sampling) -> dict[str, Any]:
     """The part of the run record that determines the pixels."""
     _, _, width, height = scene.film.window
     return {
         "format_version": FORMAT_VERSION,
         "tracer_version": __version__,
         "scene": scene.name,
-        "scene_hash": scene.fingerprint(),
+        "scene_hash": scene_hash,
         "sampler": sampler.spec,
         "sampler_hash": sampler.fingerprint(),
         "randomised": sampler.randomised,
@@ -91,7 +91,7 @@ def render(
     *,
     adaptive: bool = False,
     threads: int | None = None,
-    output: str | Path | None = None,
+    output: str | Path | Callable[[dict[str, Any]], Path] | None = None,
     exposure: float = 0.0,
     progress: Progress | None = None,
     **view: Unpack[View],
@@ -100,16 +100,19 @@ def render(
 
     `scene` is a model, a file or a built-in name, and `view` changes its size, depth, filter, crop or camera.
     `sampler` is a spec such as "stratified:strata=4", a file, or a function `points(n, dimensions, rng)`.
-    With `output`, the destination is checked first and the result is saved there. A sampler that is not
-    randomised renders one replicate, since all would be alike.
+    With `output`, a stem or a function from the run record to one, the destination is checked first and the
+    result is saved there. A sampler that is not randomised renders one replicate: all would be alike.
     """
     watch, sampler, hardware = Stopwatch(), get_sampler(sampler), validated(Hardware, {"threads": threads})
     check_exposure(exposure)
     scene = staged(scene, view)
+    if not scene.lights and all(shape.emission is None for shape in scene.surfaces()):
+        log.warning(f"{scene.name} has no lights, so it is black. Add a light, or give a shape an emission.")
     sampling = plan(sampler, scene.spp if spp is None else spp, replicates, seed, adaptive)
+    record = describe(scene, scene.fingerprint(), sampler, sampling)
+    output = output(record) if callable(output) else output
     if output is not None:
         check_writable(*(output_path(output, suffix) for suffix in (".exr", *SUFFIXES.values())))
-    record = describe(scene, sampler, sampling)
     paths = record["width"] * record["height"] * sampling.spp * sampling.replicates
     with Renderer(scene, hardware, Meter(progress, paths)) as renderer:
         record |= {

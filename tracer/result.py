@@ -9,7 +9,7 @@ import numpy as np
 
 from tracer.errors import TracerError
 from tracer.report.colors import to_srgb
-from tracer.report.exr import read_exr, write_exr
+from tracer.report.exr import has_record, read_exr, write_exr
 from tracer.report.pictures import counts_picture, variance_picture, write_png
 
 SUFFIXES = {"image": ".png", "mean": ".mean.png", "variance": ".variance.png", "counts": ".samples.png"}
@@ -46,14 +46,25 @@ class Result:
     counts: np.ndarray | None = None
     """For an adaptive render, the samples that each pixel of `image` cost, of shape (height, width)."""
 
-    def save(self, stem: str | Path, exposure: float = 0.0) -> list[Path]:
-        """Write STEM.exr and the PNG files, replacing an earlier result there. Returns their paths."""
+    def _layers(self) -> dict[str, np.ndarray]:
+        alone = ("mean",) if self.variance is None else ()
+        return {
+            name: array
+            for name in SUFFIXES
+            if name not in alone and (array := getattr(self, name)) is not None
+        }
+
+    def paths(self, stem: str | Path) -> dict[str, Path]:
+        """The files that `save` writes."""
+        return {name: output_path(stem, SUFFIXES[name]) for name in self._layers()} | {
+            "exr": output_path(stem, ".exr")
+        }
+
+    def save(self, stem: str | Path, exposure: float = 0.0) -> None:
+        """Write STEM.exr and the PNG files, replacing an earlier result there."""
         check_exposure(exposure)
-        layers = {name: array for name in SUFFIXES if (array := getattr(self, name)) is not None}
-        if self.variance is None:
-            del layers["mean"]
-        exr, paths = output_path(stem, ".exr"), {name: output_path(stem, SUFFIXES[name]) for name in SUFFIXES}
-        replaces_result = exr.exists()
+        layers, paths = self._layers(), self.paths(stem)
+        replaces_result = has_record(paths["exr"])
 
         def draw(name: str) -> None:
             if name == "variance":
@@ -64,12 +75,13 @@ class Result:
                     counts_picture(layers[name]) if name == "counts" else to_srgb(layers[name], exposure),
                 )
 
-        write_exr(exr, layers, self.record)
+        write_exr(paths["exr"], layers, self.record)
         with ThreadPoolExecutor() as pool:
             list(pool.map(draw, layers))
         for name in SUFFIXES.keys() - layers.keys() if replaces_result else ():
-            paths[name].unlink(missing_ok=True)  # It would pass for part of the new result.
-        return [*(paths[name] for name in layers), exr]
+            output_path(stem, SUFFIXES[name]).unlink(
+                missing_ok=True
+            )  # It would pass for part of the new result.
 
     def __repr__(self) -> str:
         return "<Result: {scene}, {sampler}, {width}x{height}, {replicates} x {spp} spp>".format(

@@ -11,7 +11,7 @@ import numpy as np
 from tracer.engine import adaptive
 from tracer.engine.film import Film
 from tracer.engine.settings import Hardware, Sampling
-from tracer.engine.units import Pass, Unit, cut
+from tracer.engine.units import Pass, cut
 from tracer.engine.workers import Threads, Workers
 from tracer.lanes import Struct, compile_seconds, current_target
 from tracer.samplers.base import Replicate, Sampler, randomise
@@ -42,7 +42,12 @@ class Tally:
     film: Film
     counts: np.ndarray | None = None
     """The samples that each pixel of an adaptive first replicate took, pilot included."""
-    seconds: float = 0.0
+    finish_times: list[float] = dataclasses.field(default_factory=list)
+    """When each replicate was complete, in seconds from the start."""
+
+    @property
+    def seconds(self) -> float:
+        return self.finish_times[-1]
 
 
 class Renderer:
@@ -52,14 +57,10 @@ class Renderer:
         self.scene, self._hardware, self._progress = scene, hardware, progress or (lambda paths: None)
         _, _, self.width, self.height = scene.film.window
         self.pixels = range(self.width * self.height)
-        self.pack_seconds = 0.0
 
     @cached_property
     def workers(self) -> Workers:
-        watch = Stopwatch()
-        workers = Threads(pack_scene(self.scene), self.scene.film.window, self._hardware.threads)
-        self.pack_seconds = watch.seconds
-        return workers
+        return Threads(pack_scene(self.scene), self.scene.film.window, self._hardware.threads)
 
     def __enter__(self) -> Self:
         return self
@@ -67,6 +68,7 @@ class Renderer:
     def __exit__(self, *exception: Any) -> None:
         if "workers" in vars(self):
             self.workers.close()
+            del self.workers
 
     @staticmethod
     def _draw(sampler: Sampler, count: int, seed: int, *stream: int) -> Replicate:
@@ -74,10 +76,15 @@ class Renderer:
         Struct(replicate, current_target())  # Compiles a new sampler here, where Ctrl-C can stop it.
         return replicate
 
-    def _develop(self, film: Film, units: Iterator[Unit]) -> None:
-        for unit, outcome in self.workers.outcomes(units):
+    def _develop(self, film: Film, passes: Iterator[Pass]) -> list[float]:
+        """Returns the time at which each replicate was complete."""
+        workers, times = self.workers, []
+        watch = Stopwatch()
+        for unit, outcome in workers.outcomes(unit for source in passes for unit in cut(source)):
             film.add(unit, outcome)
+            times[unit.source.number :] = [watch.seconds]
             self._progress(unit.paths)
+        return times
 
     def _allocation(self, sampler: Sampler, sampling: Sampling, replicate: int) -> np.ndarray:
         renders, samples = adaptive.pilot_plan(sampling.spp)
@@ -86,9 +93,7 @@ class Renderer:
             Pass(n, self._draw(sampler, samples, sampling.seed, PILOT, replicate, n), samples, self.pixels)
             for n in range(renders)
         )
-        self._develop(
-            Film.blank(len(self.pixels), pilots), (unit for source in passes for unit in cut(source))
-        )
+        self._develop(Film.blank(len(self.pixels), pilots), passes)
         return adaptive.allocate(
             adaptive.relative_deviation(pilots.reshape(renders, self.height, self.width, 3)), sampling.spp
         )
@@ -120,13 +125,11 @@ class Renderer:
     ) -> Tally:
         """`kept`, if given, receives every replicate."""
         sampler.check_count(sampling.spp)
-        tally, _ = Tally(Film.blank(len(self.pixels), kept)), self.workers
-        watch = Stopwatch()
+        tally = Tally(Film.blank(len(self.pixels), kept))
         passes = (
             source
             for number in range(sampling.replicates)
             for source in self._passes(sampler, sampling, family, number, tally)
         )
-        self._develop(tally.film, (unit for source in passes for unit in cut(source)))
-        tally.seconds = watch.seconds
+        tally.finish_times = self._develop(tally.film, passes)
         return tally

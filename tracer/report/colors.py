@@ -1,12 +1,18 @@
 """From radiance and variance to screen colours."""
 
+import itertools
 import math
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
 
+from tracer.samplers import SAMPLERS
+
 # Eleven evenly spaced stops of "inferno" (Smith and van der Walt, CC0). It is safe for colour-blind readers.
 INFERNO = "000004 160b39 420a68 6a176e 932667 bc3754 dd513a f37819 fca50a f6d746 fcffa4"
+# From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
+SAMPLER_PALETTE = "#555555 #E69F00 #009E73 #0072B2 #CC79A7 #56B4E9 #999933 #882255 #D55E00 #332288 #44AA99 #000000 #117733 #AA4499".split()  # noqa: SIM905
 MAX_DECADES = 8
 SRGB_STEPS = 1 << 14
 
@@ -54,3 +60,12 @@ def on_log_scale(values: np.ndarray, low: float, high: float) -> np.ndarray:
     with np.errstate(divide="ignore"):
         position = (np.log10(values) - low) * (255 / (high - low))
     return ramp().take(np.clip(position, 0, 255).round().astype(np.uint8), axis=0)
+
+
+def sampler_colors(samplers: Iterable[str]) -> dict[str, str]:
+    """A built-in sampler always has the same colour. Others take the colours that are left."""
+    names = list(dict.fromkeys(samplers))
+    fixed = dict(zip(SAMPLERS, SAMPLER_PALETTE, strict=False))
+    left = [color for color in reversed(SAMPLER_PALETTE) if color not in map(fixed.get, names)]
+    spare = itertools.cycle(left)
+    return {name: fixed.get(name) or next(spare) for name in names}

@@ -1,6 +1,7 @@
 """Results as OpenEXR files: float32 layers, with the run record as JSON in the header."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,13 @@ def write_exr(path: Path, layers: dict[str, np.ndarray], record: dict[str, Any])
         if check is None or check.read_scanline(len(pixels) - 1, 0) is None:
             raise OSError("the disk is full")
         check.close()
+
+
+def has_record(path: Path) -> bool:
+    """Whether this is one of our own results."""
+    with suppress(TracerError), opened_image(path) as reader:
+        return bool(reader.spec().get_string_attribute(RECORD_ATTRIBUTE))
+    return False
 
 
 def read_exr(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

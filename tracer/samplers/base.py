@@ -58,6 +58,11 @@ class Sampler(Model):
         ).hexdigest()
 
     @property
+    def count_step(self) -> int:
+        """Counts must be multiples of this."""
+        return 1
+
+    @property
     def randomised(self) -> bool:
         """Whether replicates differ, so that there is a variance to measure."""
         return True

@@ -116,6 +116,10 @@ class FileSampler(_Custom):
     points: np.ndarray = Field(exclude=True, repr=False)
     """32-bit fractions, in the shape (sets, points, 2 or 4)."""
 
+    @property
+    def count_step(self) -> int:
+        return int(self.points.shape[1])
+
     def fingerprint(self) -> str:
         return hashlib.sha256(f"{self.spec}{self.points.shape}".encode() + self.points.tobytes()).hexdigest()
 

@@ -13,6 +13,7 @@ from tracer.lanes import (
     lane_count,
     lane_index,
     largest,
+    normalize,
     push,
     replace,
     routine,
@@ -21,7 +22,6 @@ from tracer.lanes import (
     to_local,
     to_world,
     transform_point,
-    normalize,
 )
 from tracer.transport.geometry.analytic import analytic_surface, intersect_analytic
 from tracer.transport.geometry.meshes import Vertex, barycentrics, triangle_surface

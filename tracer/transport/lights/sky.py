@@ -30,7 +30,6 @@ from tracer.lanes import (
     maximum,
     minimum,
     normalize,
-    select,
     sqrt,
     square,
     to_float,

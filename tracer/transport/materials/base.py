@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tracer.lanes import Color, Float, Int, Kernel, Plugin, Record, Vec2, Vec3, Bundle, kernel, select
+from tracer.lanes import Bundle, Color, Float, Int, Kernel, Plugin, Record, Vec2, Vec3, kernel, select
 from tracer.transport.textures import TextureSet
 
 MIRROR_LIKE = 0.0

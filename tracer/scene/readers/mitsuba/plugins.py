@@ -7,13 +7,13 @@ from tracer.errors import suggest
 from tracer.scene import shapes
 from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.camera import Camera, Film, Filter
+from tracer.scene.materials import Diffuse
 from tracer.scene.model import Scene
 from tracer.scene.problems import refuse
 from tracer.scene.readers.mitsuba import appearance
 from tracer.scene.readers.mitsuba.document import Document, Node
 from tracer.scene.readers.mitsuba.properties import Failed, Properties
 from tracer.scene.readers.mitsuba.values import VALUE_TAGS, value_of
-from tracer.scene.materials import Diffuse
 
 SHAPES: dict[str, Any] = {"rectangle": shapes.Rectangle, "disk": shapes.Disk, "cube": shapes.Cube}
 SHAPES |= {"sphere": shapes.Sphere, "cylinder": shapes.Cylinder}

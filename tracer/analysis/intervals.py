@@ -1,0 +1,83 @@
+"""Confidence intervals by the jackknife over replicates (Tukey 1958).
+
+Replicates are the only units known to be independent: some samplers correlate pixels. A *jackknifed*
+statistic is an array of its value from all replicates, then its value without each in turn. Arithmetic on
+such arrays gives ratios, slopes and means their intervals, correlations included.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+NAN = math.nan
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and its 95% interval. NaN stands for whatever cannot be measured."""
+
+    value: float = NAN
+    low: float = NAN
+    high: float = NAN
+    reliable: bool = True
+    """False if a few pixels dominate the value; the interval may then be too narrow."""
+
+    def covers(self, value: float) -> bool:
+        return self.low <= value <= self.high
+
+
+def jackknifed_mean(values: np.ndarray) -> np.ndarray:
+    others = (values.sum() - values) / (len(values) - 1) if len(values) > 1 else [NAN]
+    return np.append(values.mean(), others)
+
+
+def estimate(jackknifed: np.ndarray, extra_variance: float = 0.0, reliable: bool = True) -> Estimate:
+    """`extra_variance` is that of any error that all replicates share, such as a reference's."""
+    value, others = float(jackknifed[0]), jackknifed[1:]
+    if not np.isfinite(jackknifed).all() or len(others) < 2:
+        return Estimate(value if math.isfinite(value) else NAN)
+    own = (len(others) - 1) * float(others.var())
+    margin = math.sqrt(stdtrit(len(others) - 1, 0.975) ** 2 * own + 1.96**2 * extra_variance)
+    return Estimate(value, value - margin, value + margin, reliable)
+
+
+def positive_estimate(jackknifed: np.ndarray, reliable: bool = True) -> Estimate:
+    """On the log scale, where variances and their ratios are far less skewed."""
+    if not (jackknifed > 0).all():
+        return estimate(jackknifed, reliable=reliable)
+    logs = estimate(np.log(jackknifed))
+    with np.errstate(over="ignore"):
+        value, low, high = np.exp([logs.value, logs.low, logs.high]).tolist()
+    return Estimate(value, low, high, reliable)
+
+
+def ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
+    """NaN where the divisor is zero."""
+    return top / np.where(bottom > 0, bottom, NAN)
+
+
+def slope(counts: list[int], jackknifed: list[np.ndarray]) -> np.ndarray:
+    """The least-squares slope on log-log axes."""
+    values = np.array(np.broadcast_arrays(*jackknifed))
+    if len(set(counts)) < 2 or not (values[:, 0] > 0).all():
+        return np.full(values.shape[1], NAN)
+    centred = np.log(counts) - np.log(counts).mean()
+    return centred @ np.log(np.where(values > 0, values, NAN)) / (centred @ centred)
+
+
+def ranks(jackknifed: list[np.ndarray]) -> list[int | None]:
+    """1 for the lowest. A value that cannot be told from the best of its group shares that rank."""
+    found: list[int | None] = [None] * len(jackknifed)
+    order = sorted(
+        (n for n, values in enumerate(jackknifed) if np.isfinite(values[0])), key=lambda n: jackknifed[n][0]
+    )
+    leader = -1
+    for place, n in enumerate(order, 1):
+        tied = place > 1 and (
+            jackknifed[n][0] == jackknifed[leader][0]
+            or positive_estimate(ratio(jackknifed[n], jackknifed[leader])).covers(1)
+        )
+        found[n], leader = (found[leader], leader) if tied else (place, n)
+    return found

@@ -1,0 +1,55 @@
+"""Where samplers differ: gain maps, error spectra, and the crops worth enlarging."""
+
+import numpy as np
+from scipy import ndimage
+
+from tracer.analysis.metrics import grey
+
+Crop = tuple[int, int, int, int]
+SMOOTHING = 1.5
+"""In pixels. One pixel's variance is far too noisy to divide by, so neighbours are averaged first."""
+SPECTRUM_SIDE = 64
+
+
+def _smoothed(values: np.ndarray) -> np.ndarray:
+    return ndimage.gaussian_filter(values.astype(float), SMOOTHING)
+
+
+def gain_map(baseline_variance: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """How many times less variance than the baseline. 1 where neither has any."""
+    return ((_smoothed(grey(baseline_variance)) + 1e-20) / (_smoothed(grey(variance)) + 1e-20)).astype(
+        np.float32
+    )
+
+
+def error_spectrum(replicates: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """The power of the error by frequency, zero in the middle, scaled so that white noise is 1 everywhere.
+
+    The error is first divided by its local size, or the rim of a lamp would be all that the spectrum saw.
+    Tiles and replicates are averaged (Bartlett's method).
+    """
+    errors = np.array([grey(image - centre) for image in replicates[:16]], float)
+    errors /= np.sqrt(_smoothed(np.square(errors).mean(axis=0))) + 1e-20
+    count, height, width = errors.shape
+    side = min(SPECTRUM_SIDE, height, width)
+    tiles = errors[:, : height - height % side, : width - width % side].reshape(
+        count, height // side, side, -1, side
+    )
+    power = np.square(abs(np.fft.fft2(tiles, axes=(2, 4)))).mean(axis=(0, 1, 3))
+    return np.fft.fftshift(power / power.mean()) if power.any() else np.ones_like(power)
+
+
+def telling_crops(relative_errors: list[np.ndarray], wanted: int = 2) -> list[Crop]:
+    """Squares that do not overlap, where the noisiest and the quietest of these maps are furthest apart."""
+    height, width = relative_errors[0].shape
+    side = min(max(min(height, width) // 8, 12), height, width)
+    # Square roots and a cap keep one firefly or lamp from deciding.
+    levels = np.sqrt([_smoothed(np.minimum(m, np.percentile(relative_errors, 99))) for m in relative_errors])
+    gap = ndimage.uniform_filter(np.ptp(levels, axis=0) if len(levels) > 1 else levels[0], side)
+    scores = gap[side // 2 :, side // 2 :][: height - side + 1, : width - side + 1].copy()
+    crops: list[Crop] = []
+    while len(crops) < wanted and np.isfinite(scores).any():
+        y, x = (int(n) for n in np.unravel_index(scores.argmax(), scores.shape))
+        crops.append((x, y, side, side))
+        scores[max(y - 2 * side, 0) : y + 2 * side, max(x - 2 * side, 0) : x + 2 * side] = -np.inf
+    return crops

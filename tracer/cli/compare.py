@@ -1,0 +1,108 @@
+"""`tracer compare` and `tracer diff`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from tracer.cli import options as o
+from tracer.cli.terminal import print_table, progress_bar, say
+
+
+def compare(
+    scenes: Annotated[list[str], Argument(metavar="SCENE...", help=o.SCENE_HELP, show_default=False)],
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="DIR", help="Renders already here are reused.")
+    ] = Path("renders/compare"),
+    sampler: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SPEC",
+            help=f"Repeat for each. {o.SPEC_HELP} End it in +adaptive to sample adaptively. By default independent, stratified, poisson and sobol.",
+        ),
+    ] = None,
+    spp: Annotated[
+        str | None, Option(metavar="N,N,...", help="Samples per pixel. By default 4,16,64.")
+    ] = None,
+    replicates: o.Replicates = 8,
+    time: Annotated[
+        float | None, Option(metavar="SECONDS", help="Equal time for one image, in place of equal counts.")
+    ] = None,
+    adaptive: Annotated[bool, Option("--adaptive", help="Add an adaptive twin of each sampler.")] = False,
+    crop: Annotated[
+        list[str] | None,
+        Option(metavar="X,Y,W,H", help="A region to enlarge. By default, where samplers differ most."),
+    ] = None,
+    reference: Annotated[
+        Path | None, Option(metavar="FILE", help="An EXR or PFM to use instead of rendering one.")
+    ] = None,
+    seed: o.Seed = 0,
+    exposure: o.Exposure = 0.0,
+    threads: o.Threads = None,
+    open_page: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False,
+    as_json: o.Json = False,
+    size: o.Size = None,
+    max_depth: o.MaxDepth = None,
+    filter: o.Filter = None,
+    defines: o.Defines = None,
+    integrator: o.Integrator = None,
+    origin: o.Origin = None,
+    target: o.Target = None,
+    up: o.Up = None,
+    fov: o.Fov = None,
+) -> None:
+    """Compare samplers: ranked tables with intervals, figures for a paper, and an interactive page."""
+    view = o.scene_changes(locals())
+    counts = o.numbers(spp, "--spp", "4,16,64", any_length=True)
+    crops = [o.numbers(text, "--crop", "0,0,32,32") for text in crop or ()]
+    from tracer import comparing
+    from tracer.analysis.metrics import DEFINITION
+    from tracer.report.tables import KEY
+    from tracer.samplers import HEADLINE_SAMPLERS
+
+    with progress_bar() as progress:
+        study = comparing.compare(
+            scenes, sampler or HEADLINE_SAMPLERS, counts, replicates, seed, time=time, adaptive=adaptive, crops=crops,
+            reference=reference, threads=threads, output=output, exposure=exposure, progress=progress, **view,
+        )  # fmt: skip
+    if as_json:
+        print((output / "results.json").read_text("utf-8"))
+    else:
+        fixed = dict.fromkeys(
+            e.sampler for scene in study.scenes for e in scene.entries if not e.record["randomised"]
+        )
+        for table in study.tables():
+            print_table(table)
+        print(
+            DEFINITION,
+            KEY,
+            *(f"{name} is not randomised: it has error (rel. MSE) but no variance." for name in fixed),
+            sep="\n",
+        )
+    say(f"Wrote {output / 'index.html'}, with sheet.png, convergence.png and results.csv beside it.")
+    if open_page:
+        import webbrowser
+
+        if not webbrowser.open((output / "index.html").resolve().as_uri()):
+            say("No browser could be started. Open the page by hand.")
+
+
+def diff(
+    a: Annotated[Path, Argument(metavar="A", help="An EXR or PFM image from any renderer.")],
+    b: Annotated[Path, Argument(metavar="B", help="Another. Without --reference, it is the reference.")],
+    reference: Annotated[Path | None, Option(metavar="C", help="Measure both against this image.")] = None,
+    output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The figure.")] = Path(
+        "renders/diff.png"
+    ),
+    exposure: o.Exposure = 0.0,
+    as_json: o.Json = False,
+) -> None:
+    """Measure the error of images from any renderer, and map it."""
+    from tracer import diffing
+    from tracer.report.tables import without_nan
+
+    difference = diffing.diff(a, b, reference, exposure=exposure)
+    difference.save(output := o.figure_path(output))
+    print(json.dumps(without_nan(difference.rows))) if as_json else print_table(difference.table())
+    say(f"Wrote {output}")

@@ -1,0 +1,114 @@
+"""`tracer samplers`, `tracer points` and `tracer integrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from tracer.cli import options as o
+from tracer.cli.terminal import print_rows, print_table, say
+
+Specs = Annotated[list[str], Argument(metavar="SPEC...", help=o.SPEC_HELP, show_default=False)]
+Figure = Annotated[Path, Option("-o", "--output", metavar="FILE", help="The figure: .png, .pdf or .svg.")]
+
+
+def _list_samplers() -> None:
+    from tracer.samplers.registry import DEFAULT_SAMPLER, SAMPLERS, parameters_of
+
+    rows = [
+        [
+            name + " (default)" * (name == DEFAULT_SAMPLER),
+            sampler.summary,
+            sampler.best_counts,
+            "\n".join(
+                f"{key}={str(f.default).lower()}: {f.description}"
+                for key, f in parameters_of(sampler).items()
+            ),
+        ]
+        for name, sampler in SAMPLERS.items()
+    ]
+    print_rows(["sampler", "what it is", "best counts", "parameters, with defaults"], rows)
+    print(
+        "\nYour own: a .py file that defines points(n, dimensions, rng), or point sets in a .npy or text file."
+    )
+    print("Both take :randomize=shift, xor or owen. Test one with --check.")
+
+
+def samplers(
+    check: Annotated[
+        str | None, Option(metavar="SPEC", help="Run the conformance checks on this sampler.")
+    ] = None,
+    spp: Annotated[
+        str | None, Option(metavar="N,N,...", help="The counts to check. By default 1,7,64.")
+    ] = None,
+) -> None:
+    """List the samplers, or check that one is fit to render with."""
+    if check is None:
+        _list_samplers()
+        return
+    from tracer.lab import check_sampler
+
+    results = check_sampler(check, o.numbers(spp, "--spp", "1,7,64", any_length=True))
+    rows = [
+        [str(n), c.name, "ok" if c.passed else "FAILED", c.detail]
+        for n, checks in results.items()
+        for c in checks
+    ]
+    print_rows(["count", "check", "result", "detail"], rows, check)
+    if failed := dict.fromkeys(c.name for checks in results.values() for c in checks if not c.passed):
+        say(f"{check} failed: {', '.join(failed)}.")
+        raise Exit(1)
+
+
+def points(
+    specs: Specs,
+    count: Annotated[int, Option("-n", "--count", "--spp", metavar="N", help="Points in a set.")] = 256,
+    dims: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="A projection to plot, counting from 0. Repeat for more."),
+    ] = None,
+    export: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the points as .npy, .csv or text.")
+    ] = None,
+    dimensions: Annotated[int, Option(metavar="D", help="Export at least this many dimensions.")] = 2,
+    seed: o.Seed = 0,
+    output: Figure = Path("renders/points.png"),
+) -> None:
+    """Plot samplers' points and power spectra, and measure their spacing and discrepancy."""
+    from tracer import lab
+
+    output, projections = (
+        o.figure_path(output),
+        [o.numbers(pair, "--dims", "0,1") for pair in dims or ["0,1"]],
+    )
+    study = lab.points(specs, count, projections, dimensions=dimensions, seed=seed)
+    study.save(output)
+    print_table(study.table())
+    print("Means over several sets. The distance is on the torus, as a fraction of the densest packing's.")
+    say("Wrote " + ", ".join(map(str, [output, *(study.export(export) if export else ())])))
+
+
+def integrate(
+    specs: Specs,
+    integrand: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="disk, step, gaussian, product or halves. Repeat for more."),
+    ] = None,
+    counts: Annotated[
+        str, Option("-n", "--counts", "--spp", metavar="N,N,...", help="Sample counts.")
+    ] = "16,64,256,1024,4096",
+    dimensions: Annotated[int, Option(metavar="D", help="Of the smooth product.")] = 4,
+    trials: Annotated[int, Option(metavar="T", help="Estimates at each count.")] = 256,
+    seed: o.Seed = 0,
+    output: Figure = Path("renders/integrate.png"),
+) -> None:
+    """Plot error against sample count on known integrals. neyman:strata=M allocates by each stratum's deviation."""
+    from tracer import lab
+
+    output, numbers = o.figure_path(output), o.numbers(counts, "--counts", "16,64,256", any_length=True)
+    study = lab.integrate(
+        specs, integrand or lab.DEFAULT_INTEGRANDS, numbers, dimensions=dimensions, trials=trials, seed=seed
+    )
+    study.save(output)
+    print_table(study.table())
+    say(f"Wrote {output}")

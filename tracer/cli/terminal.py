@@ -1,0 +1,97 @@
+"""What the commands show: messages and progress on stderr, tables on stdout."""
+
+import logging
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tracer.report.tables import Table
+
+QUIET_SECONDS = 0.3
+"""A render that ends sooner gets no progress bar."""
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+class _Messages(logging.Handler):
+    """Shows each of the library's messages once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seen: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := "Warning: " * (record.levelno >= logging.WARNING) + record.getMessage()) not in self.seen:
+            self.seen.add(text)
+            say(text)
+
+
+def show_messages() -> None:
+    logger = logging.getLogger("tracer")
+    logger.handlers[:], logger.propagate = [_Messages()], False
+    logger.setLevel(logging.INFO)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        "left",
+        "{task.description}",
+    )
+    bar = progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
+    )
+    task, started = bar.add_task(""), []
+
+    def advance(done: int, total: int) -> None:
+        started.append(time.perf_counter()) if not started else None
+        if time.perf_counter() > started[0] + QUIET_SECONDS:
+            bar.start()
+        bar.update(
+            task,
+            completed=done,
+            total=total,
+            description=f" {(bar.tasks[0].speed or 0) / 1e6:.1f} million paths/s",
+        )
+
+    try:
+        yield advance
+    finally:
+        bar.stop()
+
+
+def print_rows(headings: list[str], rows: list[list[str]], title: str = "", numeric: Any = ()) -> None:
+    """Numbers are never cut short or wrapped, however narrow the terminal; prose wraps."""
+    from rich import box, table
+    from rich.console import Console
+    from rich.text import Text
+
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for number, heading in enumerate(headings):
+        grid.add_column(heading, justify="right" if number in numeric else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(Text, row))
+    console = Console(width=None if sys.stdout.isatty() and not numeric else 400 if numeric else 120)
+    if title:
+        console.print(Text(title, "bold"))
+    console.print(grid)
+
+
+def print_table(table: "Table") -> None:
+    numeric = [number for number, cell in enumerate(table.rows[0]) if not isinstance(cell.key, str)]
+    print_rows(table.headings, [[cell.text for cell in row] for row in table.rows], table.title, numeric)
+    print()

@@ -1,0 +1,114 @@
+"""Error against sample count, on log-log axes."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from tracer.analysis.findings import SceneFindings
+from tracer.analysis.integrands import Convergence
+from tracer.analysis.intervals import Estimate
+from tracer.report.style import house_style, line_styles, log_log, shortened
+
+
+@dataclass(frozen=True)
+class Curve:
+    sampler: str
+    counts: list[int]
+    values: list[Estimate]
+    slope: Estimate
+    note: str = ""
+
+
+def _guides(axes: Axes, curves: list[Curve], slopes: tuple[float, ...]) -> None:
+    """A fan of ideal slopes from the highest first point."""
+    first, last = min(c.counts[0] for c in curves), max(c.counts[-1] for c in curves)
+    starts = [c.values[0].value for c in curves if c.counts[0] == first and c.values[0].value > 0]
+    if first == last or not starts:
+        return
+    floor, _ = axes.set_ylim(axes.get_ylim()[0] / 1.5, None)
+    for slope in slopes:
+        end = min(last, first * (1.3 * floor / max(starts)) ** (1 / slope))
+        point = end, max(starts) * (end / first) ** slope
+        axes.plot(
+            [first, point[0]],
+            [max(starts), point[1]],
+            color="0.65",
+            linewidth=0.7,
+            linestyle=(0, (4, 3)),
+            zorder=1,
+        )
+        axes.annotate(
+            f"−{-slope:g}", point, (4, 0), textcoords="offset points", va="center", color="0.45", fontsize=7.5
+        )
+
+
+def _panel(axes: Axes, curves: list[Curve], styles: dict[str, dict], guides: tuple[float, ...]) -> None:
+    shown = [curve for curve in curves if any(estimate.value > 0 for estimate in curve.values)]
+    if not shown:
+        axes.text(0.5, 0.5, "No noise to plot", ha="center", transform=axes.transAxes)
+        axes.set(xticks=[], yticks=[])
+        return
+    lines, labels = [], []
+    for curve in shown:
+        values, lows, highs = (
+            np.array([getattr(e, key) if getattr(e, key) > 0 else np.nan for e in curve.values])
+            for key in ("value", "low", "high")
+        )
+        style = styles[curve.sampler]
+        lines += axes.plot(curve.counts, values, **style, linestyle=":" if curve.note else "-")
+        if len(curve.counts) > 1:
+            axes.fill_between(curve.counts, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
+        else:
+            axes.vlines(curve.counts, lows, highs, color=style["color"])
+        slope = f"  {curve.slope.value:.2f}".replace("-", "−") if math.isfinite(curve.slope.value) else ""
+        labels.append(shortened(curve.sampler, 30) + curve.note + slope)
+    log_log(axes, sorted({count for curve in shown for count in curve.counts}))
+    _guides(axes, shown, guides)
+    axes.set_xmargin(0.09)
+    title = "fitted slope" if any(len(curve.counts) > 1 for curve in shown) else None
+    outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(shown) > 5 else {"loc": "lower left"}
+    axes.legend(lines, labels, title=title, alignment="left", fontsize=7.5, title_fontsize=7.5, **outside)
+
+
+def _panels(panels: dict[str, list[Curve]], across: str, up: str, guides: tuple[float, ...]) -> Figure:
+    styles = line_styles(curve.sampler for curves in panels.values() for curve in curves)
+    columns = min(len(panels), 2 if len(panels) <= 4 else 3)
+    rows = -(-len(panels) // columns)
+    with house_style():
+        figure = Figure(((4.6 if len(styles) <= 5 else 6.4) * columns, 3.6 * rows), layout="constrained")
+        for number, (title, curves) in enumerate(panels.items(), 1):
+            axes = figure.add_subplot(
+                rows, columns, number, title=shortened(title, 50), xlabel=across, ylabel=up
+            )
+            _panel(axes, curves, styles, guides)
+    return figure
+
+
+def convergence_figure(scenes: list[SceneFindings]) -> Figure:
+    """A sampler that is not randomised has no variance, so its relative MSE stands in."""
+
+    def curve(scene: SceneFindings, sampler: str) -> Curve:
+        own = [entry for entry in scene.entries if entry.sampler == sampler]
+        name, note = ("rel_variance", "") if own[0].record["randomised"] else ("rel_mse", " (rel. MSE)")
+        return Curve(
+            sampler,
+            [e.spp for e in own],
+            [e.statistics[name] for e in own],
+            scene.slopes[sampler]["rel_variance"],
+            note,
+        )
+
+    panels = {scene.name: [curve(scene, sampler) for sampler in scene.slopes] for scene in scenes}
+    return _panels(panels, "samples per pixel", "relative variance, with 95% interval", (-1, -1.5))
+
+
+def integration_figure(results: list[Convergence]) -> Figure:
+    panels: dict[str, list[Curve]] = {}
+    for result in results:
+        panels.setdefault(result.integrand, []).append(
+            Curve(result.sampler, result.counts, result.mse, result.slope)
+        )
+    return _panels(panels, "samples", "mean squared error, with 95% interval", (-1, -1.5, -2, -3))

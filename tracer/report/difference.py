@@ -1,0 +1,47 @@
+"""The figure of `tracer diff`."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from tracer.report.colors import to_srgb
+from tracer.report.sheet import Scale, draw_scale, log10, show, variance_scale
+from tracer.report.style import house_style, shortened
+
+
+def difference_figure(
+    names: list[str],
+    images: list[np.ndarray],
+    errors: list[np.ndarray],
+    flips: list[np.ndarray],
+    exposure: float,
+) -> Figure:
+    """The last name and image are the reference's, which has no error maps."""
+    aspect = float(np.clip(images[0].shape[0] / images[0].shape[1], 0.3, 2))
+    scales = (
+        variance_scale(errors, "relative squared error"),
+        Scale("magma", 0, 1, {0: "0", 0.5: "0.5", 1: "1"}, "FLIP"),
+    )
+    with house_style():
+        figure = Figure((2.6 * len(images), 7.8 * aspect + 0.4))
+        grid = figure.subplots(
+            3,
+            len(images),
+            gridspec_kw={
+                "left": 0.02,
+                "right": 0.98,
+                "bottom": 0.02,
+                "top": 1 - 0.35 / figure.get_figheight(),
+                "wspace": 0.04,
+                "hspace": 0.04,
+            },
+        )
+        for axes, name, image in zip(grid[0], names, images, strict=True):
+            show(axes, to_srgb(image, exposure))
+            axes.set_title(shortened(name, 34), size=8.5)
+        for row, maps, scale in zip(grid[1:], (list(map(log10, errors)), flips), scales, strict=True):
+            for axes, values in zip(row, maps, strict=False):
+                show(axes, values, scale)
+            row[-1].set_axis_off()
+            draw_scale(bar := row[-1].inset_axes((0.03, 0.06, 0.06, 0.88)), scale)
+            bar.set_ylabel(scale.label)
+    return figure

@@ -1,0 +1,112 @@
+"""The interactive report: one HTML file with its script, styles and pixels inside."""
+
+import base64
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from jinja2 import Environment, PackageLoader
+
+from tracer.analysis.findings import Entry, SceneFindings
+from tracer.analysis.metrics import DEFINITION, grey
+from tracer.engine.adaptive import DARK
+from tracer.report.colors import decades, ramp, sampler_colors
+from tracer.report.sheet import GAIN_COLORS, gain_reach
+from tracer.report.tables import KEY, Table, measured
+
+PIXEL_BUDGET = 5_000_000
+"""About 120 MB of page. Past it the lower counts are left out, since browsers balk at much more."""
+GAIN_BITS = 0xFFFF8000
+
+templates = Environment(loader=PackageLoader(__name__, "."), autoescape=True, trim_blocks=True)
+
+
+def _packed(values: np.ndarray | None) -> str | None:
+    """Exact float32 values, with like bytes brought together so that they deflate."""
+    if values is None:
+        return None
+    planes = np.ascontiguousarray(values, "<f4").view(np.uint8).reshape(-1, 4).T
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
+    return base64.b64encode(compressor.compress(planes.tobytes()) + compressor.flush()).decode()
+
+
+def _entry(entry: Entry) -> dict[str, Any]:
+    gain = None if entry.gain_map is None else (entry.gain_map.view(np.uint32) & GAIN_BITS).view(np.float32)
+    return {
+        "sampler": entry.sampler,
+        "spp": entry.spp,
+        "gainText": measured(entry.statistics["gain"], "×").text,
+        "image": _packed(entry.image),
+        "variance": _packed(entry.noise.variance_map),
+        "gain": _packed(gain),
+        "fireflies": np.flatnonzero(entry.noise.fireflies).tolist(),
+    }
+
+
+def _scene(scene: SceneFindings, budget: int) -> dict[str, Any]:
+    height, width, _ = scene.reference.image.shape
+    levels = [scene.shown_level]
+    for level in reversed(scene.levels):
+        if level not in levels and sum(len(scene.at(n)) for n in (*levels, level)) * width * height <= budget:
+            levels.append(level)
+    entries = [entry for entry in scene.entries if entry.level in levels]
+    weights = scene.reference.weights
+    with ThreadPoolExecutor() as pool:
+        packed = [
+            {"level": level, "entries": list(pool.map(_entry, scene.at(level)))} for level in sorted(levels)
+        ]
+    return {
+        "name": scene.name,
+        "width": width,
+        "height": height,
+        "reference": _packed(scene.reference.image),
+        "levels": packed,
+        "shownLevel": sorted(levels).index(scene.shown_level),
+        "leftOut": sorted(set(scene.levels) - set(levels)),
+        "ranges": {
+            "variance": decades(
+                *(grey(e.noise.variance_map) for e in entries if e.noise.variance_map is not None)
+            ),
+            "error": decades(*(grey(np.square(e.image - scene.reference.image) * weights) for e in entries)),
+            "gain": [-gain_reach(entries), gain_reach(entries)],
+        },
+    }
+
+
+def _data_url(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
+def report_page(scenes: list[SceneFindings], tables: list[Table], convergence: bytes, exposure: float) -> str:
+    data = {
+        "scenes": [_scene(scene, PIXEL_BUDGET // len(scenes)) for scene in scenes],
+        "colors": list(sampler_colors(entry.sampler for scene in scenes for entry in scene.entries).items()),
+        "ramps": {
+            "magnitude": ramp().tolist(),
+            "gain": mpl.colormaps[GAIN_COLORS](np.arange(256), bytes=True)[:, :3].tolist(),
+        },
+        "exposure": exposure,
+        "dark": DARK,
+    }
+    script, styles = (
+        files(__name__).joinpath(name).read_text("utf-8") for name in ("viewer.js", "viewer.css")
+    )
+    title = ", ".join(scene.name for scene in scenes)
+    return templates.get_template("report.html").render(
+        title=title,
+        data=data,
+        tables=tables,
+        note=f"{DEFINITION} {KEY}",
+        convergence=_data_url(convergence),
+        script=script,
+        styles=styles,
+    )
+
+
+def notebook_view(tables: list[Table], pictures: list[bytes], note: str = "") -> str:
+    return templates.get_template("notebook.html").render(
+        tables=tables, pictures=list(map(_data_url, pictures)), note=note
+    )

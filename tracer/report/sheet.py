@@ -1,0 +1,248 @@
+"""The contact sheet of one scene: a column for each sampler, and a row for each way of looking at it."""
+
+import math
+import textwrap
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+
+from tracer.analysis.findings import Entry, SceneFindings
+from tracer.analysis.metrics import DEFINITION, grey
+from tracer.report.colors import decades, ramp, sampler_colors, to_srgb
+from tracer.report.style import house_style, power_of_ten, shortened
+from tracer.report.tables import figure as as_text
+from tracer.report.tables import measured
+
+PANEL, GAP, LEFT, HEADER, TITLE, FOOTER = 1.55, 0.06, 0.32, 0.62, 0.34, 0.36
+"""In inches."""
+MAX_COLUMNS = 6
+CROP_COLORS = ("#00C8FF", "#FFD400", "#FF7AC8", "#FFFFFF")
+GAIN_COLORS = "PuOr"
+
+
+@dataclass(frozen=True)
+class Scale:
+    colors: Any
+    low: float
+    high: float
+    ticks: dict[float, str]
+    label: str
+
+
+def variance_scale(maps: list[np.ndarray], label: str) -> Scale:
+    low, high = decades(*maps)
+    ticks = {
+        float(power): power_of_ten(power) for power in range(high, low - 1, -1 if high - low < 5 else -2)
+    }
+    return Scale(ListedColormap(ramp() / 255), low, high, ticks, label)
+
+
+def log10(values: np.ndarray) -> np.ndarray:
+    return np.log10(np.maximum(values, 1e-37))
+
+
+def gain_reach(entries: list[Entry]) -> int:
+    """The power of two that the gain scale runs to, either way."""
+    gains = [abs(np.log2(entry.gain_map)).ravel() for entry in entries if entry.gain_map is not None]
+    return int(np.clip(np.ceil(np.percentile(np.concatenate(gains), 97)), 1, 6))
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    aspect: float
+    """Height over width."""
+    of_entry: Callable[[Entry], np.ndarray | None]
+    of_reference: np.ndarray | None = None
+    scale: Scale | None = None
+    frame: str | None = None
+
+
+def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[Row]:
+    height, width, _ = scene.reference.image.shape
+    aspect, reference = height / width, to_srgb(scene.reference.image, exposure)
+    rows = [Row("image", aspect, lambda entry: to_srgb(entry.image, exposure), reference)]
+    for number, (x, y, w, h) in enumerate(scene.crops):
+        window = np.s_[y : y + h, x : x + w]
+
+        def cropped(entry: Entry, window: Any = window) -> np.ndarray:
+            return to_srgb(entry.image[window], exposure)
+
+        rows.append(
+            Row(
+                f"crop at {x}, {y}",
+                h / w,
+                cropped,
+                reference[window],
+                frame=CROP_COLORS[number % len(CROP_COLORS)],
+            )
+        )
+    variances = {id(e): grey(e.noise.variance_map) for e in entries if e.noise.variance_map is not None}
+    scale = variance_scale(list(variances.values()), "variance")
+    rows.append(
+        Row(
+            "variance", aspect, lambda e: log10(variances[id(e)]) if id(e) in variances else None, scale=scale
+        )
+    )
+    reach = gain_reach(entries)
+    scale = Scale(
+        GAIN_COLORS,
+        -reach,
+        reach,
+        {-reach: f"{2**reach}× worse", 0: "same", reach: f"{2**reach}× better"},
+        "than independent",
+    )
+    rows.append(
+        Row("gain", aspect, lambda e: None if e.gain_map is None else np.log2(e.gain_map), scale=scale)
+    )
+    scale = Scale("gray", 0, 2, {0: "0", 1: "1 (white noise)", 2: "2"}, "relative power")
+    return [*rows, Row("error spectrum", 1, lambda entry: entry.spectrum, scale=scale)]
+
+
+def show(axes: Axes, picture: np.ndarray, scale: Scale | None = None, frame: str | None = None) -> None:
+    """Pixels stay crisp when enlarged, and PDF files hold them unresampled."""
+    mapping: Any = {"cmap": scale.colors, "vmin": scale.low, "vmax": scale.high} if scale else {}
+    shrinks = picture.shape[1] > 200 * axes.get_position().width * axes.figure.get_figwidth()  # type: ignore[union-attr]
+    axes.imshow(picture, interpolation="antialiased" if shrinks else "none", **mapping)
+    axes.set_axis_off()
+    edge = {"edgecolor": frame or "0.6", "linewidth": 1.6 if frame else 0.3}
+    axes.add_patch(Rectangle((0, 0), 1, 1, transform=axes.transAxes, fill=False, clip_on=False, **edge))
+
+
+def draw_scale(axes: Axes, scale: Scale, orientation: str = "vertical") -> None:
+    bar = axes.figure.colorbar(
+        ScalarMappable(Normalize(scale.low, scale.high), scale.colors), axes, orientation=orientation
+    )
+    bar.set_ticks(list(scale.ticks), labels=list(scale.ticks.values()), fontsize=7.5)
+    bar.outline.set_linewidth(0.4)  # type: ignore[operator]
+
+
+class _Page:
+    """Places things by inches from the top left, which keeps panels the same size on any sheet."""
+
+    def __init__(self, width: float, height: float) -> None:
+        self.width, self.height, self.figure = width, height, Figure((width, height))
+
+    def axes(self, x: float, y: float, width: float, height: float) -> Axes:
+        return self.figure.add_axes(
+            (x / self.width, 1 - (y + height) / self.height, width / self.width, height / self.height)
+        )
+
+    def text(self, x: float, y: float, text: str, **style: Any) -> None:
+        self.figure.text(
+            x / self.width, 1 - y / self.height, text, **{"ha": "center", "va": "center", **style}
+        )
+
+    def heading(self, x: float, y: float, width: float, name: str, detail: str, color: str) -> None:
+        name = shortened(name, 44)
+        self.text(
+            x + width / 2,
+            y + 0.16,
+            "\n".join(textwrap.wrap(name, 22)),
+            weight="bold",
+            size=9.5 if len(name) < 18 else 7.5,
+        )
+        self.text(x + width / 2, y + 0.42, detail, size=7)
+        ends = [x / self.width, (x + width) / self.width], [1 - (y + HEADER - 0.04) / self.height] * 2
+        self.figure.add_artist(Line2D(*ends, color=color, linewidth=2.5, solid_capstyle="butt"))
+
+
+def _caption(entry: Entry) -> str:
+    found, count = entry.statistics, "" if entry.level else f"{entry.spp} spp, "
+    if entry.noise.variance_map is None:
+        return f"{count}not randomised\nrel. MSE {as_text(found['rel_mse'].value)}"
+    return f"rel. variance {as_text(found['rel_variance'].value)}\n{count}gain {measured(found['gain'], '×').text}{', biased' * entry.biased}"
+
+
+def _draw_band(
+    page: _Page,
+    top: float,
+    scene: SceneFindings,
+    band: list[Entry],
+    rows: list[Row],
+    heights: list[float],
+    panel: float,
+) -> None:
+    colors = sampler_colors(entry.sampler for entry in scene.entries)
+    for column, entry in enumerate([*band, None]):
+        x, y = LEFT + column * (panel + GAP), top + HEADER
+        if entry:
+            page.heading(x, top, panel, entry.sampler, _caption(entry), colors[entry.sampler])
+        else:
+            page.heading(x, top, panel, "reference", shortened(scene.reference.label, 28), "0.8")
+        for row, height in zip(rows, heights, strict=True):
+            picture = row.of_entry(entry) if entry else row.of_reference
+            if column == 0:
+                page.text(
+                    LEFT - 0.14, y + height / 2, row.label, rotation=90, size=8.5 if height > 1 else 6.5
+                )
+            if picture is not None:
+                show(axes := page.axes(x, y, panel, height), picture, row.scale, row.frame)
+                for crop_row, (left, up, wide, tall) in zip(
+                    rows[1:], scene.crops if row is rows[0] else (), strict=False
+                ):
+                    axes.add_patch(
+                        Rectangle(
+                            (left - 0.5, up - 0.5),
+                            wide,
+                            tall,
+                            fill=False,
+                            edgecolor=crop_row.frame,
+                            linewidth=0.8,
+                        )
+                    )
+            elif entry:
+                page.text(x + panel / 2, y + height / 2, "no variance", color="0.5")
+            elif row.scale:
+                draw_scale(page.axes(x + 0.06, y + 0.08, 0.11, height - 0.16), row.scale)
+                page.text(
+                    x + panel - 0.25,
+                    y + height / 2,
+                    row.scale.label,
+                    rotation=90,
+                    size=7.5 if height > 1 else 5.5,
+                    color="0.3",
+                )
+            y += height + GAP
+
+
+def sheet_figure(scene: SceneFindings, exposure: float) -> Figure:
+    entries = scene.at(scene.shown_level)
+    rows = _rows(scene, entries, exposure)
+    panel = PANEL * min(max(rows[0].aspect ** -0.5, 1), 1.8)
+    heights = [min(max(panel * row.aspect, 0.7), 1.7 * PANEL if row.aspect > 1 else PANEL) for row in rows]
+    per_band = math.ceil(len(entries) / math.ceil(len(entries) / MAX_COLUMNS))
+    bands = [entries[start : start + per_band] for start in range(0, len(entries), per_band)]
+    band_height = HEADER + sum(heights) + GAP * len(rows) + 0.08
+    with house_style():
+        page = _Page(LEFT + (per_band + 1) * (panel + GAP) + GAP, TITLE + len(bands) * band_height + FOOTER)
+        budget = (
+            f"{entries[0].level} sample{'s' * (entries[0].level > 1)} per pixel"
+            if entries[0].level
+            else "equal time"
+        )
+        page.text(
+            LEFT, TITLE / 2, f"{shortened(scene.name, int(5 * page.width))}, {budget}", ha="left", size=11
+        )
+        for number, band in enumerate(bands):
+            _draw_band(page, TITLE + number * band_height, scene, band, rows, heights, panel)
+        note = (
+            f"Variance is that of one image, from {entries[0].record['replicates']} replicates. {DEFINITION}"
+        )
+        page.text(
+            LEFT,
+            page.height - FOOTER / 2 - 0.04,
+            textwrap.fill(note, int(19 * (page.width - LEFT))),
+            ha="left",
+            size=6.5,
+            color="0.3",
+        )
+    return page.figure

@@ -1,0 +1,93 @@
+"""The look that all figures share."""
+
+import io
+import itertools
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from tracer.files import atomic
+from tracer.report.colors import sampler_colors
+
+MARKERS = "osD^v<>PXph*"
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+SETTINGS: Any = {
+    "text.parse_math": False,  # A name with dollar signs is a name.
+    "font.size": 8.5,
+    "axes.titlesize": 9.5,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,
+    "savefig.dpi": 200,
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Independent of the user's matplotlib settings, and leaving them alone."""
+    with mpl.rc_context(), warnings.catch_warnings():
+        mpl.rcdefaults()
+        mpl.rcParams.update(SETTINGS)
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def save_figure(figure: Figure, *paths: Path) -> None:
+    for path in paths:
+        with house_style(), atomic(path) as scratch:
+            figure.savefig(scratch)
+
+
+def png_bytes(figure: Figure, dpi: int = 110) -> bytes:
+    output = io.BytesIO()
+    with house_style():
+        figure.savefig(output, format="png", dpi=dpi)
+    return output.getvalue()
+
+
+def line_styles(samplers: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """Markers differ as well as colours, for print in grey."""
+    pairs = zip(sampler_colors(samplers).items(), itertools.cycle(MARKERS))
+    return {
+        name: {"color": color, "marker": marker, "markersize": 4, "linewidth": 1.2}
+        for (name, color), marker in pairs
+    }
+
+
+def power_of_ten(exponent: float) -> str:
+    return "10" + str(round(exponent)).translate(SUPERSCRIPTS)
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length // 2] + "…" + text[-(length - length // 2 - 1) :]
+
+
+def log_log(axes: Axes, counts: list[int]) -> None:
+    """Sample counts across and a positive quantity up. Call it after plotting."""
+    axes.set_xscale("log", base=2)
+    axes.set_yscale("log")
+    step = math.ceil(len(counts) / 8)
+    axes.set_xticks(counts[::step], [str(count) for count in counts[::step]])
+    low, high = axes.get_ylim()
+
+    def label(value: float, _: Any) -> str:
+        exponent = math.floor(math.log10(value) + 1e-9)
+        digit = round(value / 10**exponent)
+        wanted = digit == 1 or high < 3 * low or (high < 30 * low and digit in (2, 5))
+        return (f"{digit}×" * (digit > 1) + power_of_ten(exponent)) if wanted else ""
+
+    axes.yaxis.set_major_formatter(FuncFormatter(label))
+    axes.yaxis.set_minor_formatter(FuncFormatter(label))
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.tick_params(axis="x", which="minor", bottom=False)
+    axes.grid(color="0.92", linewidth=0.6)

@@ -1,0 +1,53 @@
+"""What a scene holds, in a few lines."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from tracer.scene.base import Model
+from tracer.scene.materials import AnyMaterial
+from tracer.scene.model import Scene
+from tracer.scene.shapes import Instance, Mesh
+from tracer.scene.textures import Bitmap, Checkerboard, Picture
+
+
+def _parts(root: Any, seen: set[int]) -> Iterator[Any]:
+    if isinstance(root, Model) and id(root) not in seen:
+        seen.add(id(root))
+        yield root
+        for inner in vars(root).values():
+            yield from _parts(inner, seen)
+
+
+def _triangles(shape: Any) -> int:
+    if isinstance(shape, Instance):
+        return sum(map(_triangles, shape.group.shapes))
+    return len(shape.triangles.faces) if isinstance(shape, Mesh) else 0
+
+
+def summarise(scene: Scene) -> dict[str, Any]:
+    surfaces, seen = list(scene.surfaces()), set[int]()
+    parts = [part for root in (*surfaces, *scene.lights) for part in _parts(root, seen)]
+    lights = ["area" for shape in surfaces if shape.emission is not None] + [
+        light.type for light in scene.lights
+    ]
+    film, camera = scene.film, scene.camera
+    return {
+        "name": scene.name,
+        "film": f"{film.width}x{film.height}, {film.filter.type} filter"
+        + (f", crop {film.crop}" if film.crop else ""),
+        "camera": ("thin lens" if camera.aperture_radius else camera.type)
+        + " at {:g},{:g},{:g}".format(*camera.transform[:3, 3]),
+        "spp": scene.spp,
+        "max_depth": scene.max_depth,
+        "shapes": Counter(shape.type for shape in scene.shapes),
+        "triangles": sum(map(_triangles, scene.shapes)),
+        "triangles_stored": sum(map(_triangles, surfaces)),
+        "materials": Counter(part.type for part in parts if isinstance(part, AnyMaterial)),
+        "textures": Counter(part.type for part in parts if isinstance(part, Bitmap | Checkerboard)),
+        "picture_pixels": sum(
+            {id(p.pixels): p.pixels.size // 3 for p in parts if isinstance(p, Picture)}.values()
+        ),
+        "lights": Counter(lights),
+        "hash": scene.fingerprint(),
+    }

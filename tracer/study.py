@@ -1,0 +1,77 @@
+"""The outcome of `tracer.compare`, and its files."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tracer.analysis.findings import Overall, SceneFindings, summarise
+from tracer.analysis.metrics import DEFINITION
+from tracer.files import slug, write_text
+from tracer.report.curves import convergence_figure
+from tracer.report.exr import write_exr
+from tracer.report.page import notebook_view, report_page
+from tracer.report.sheet import sheet_figure
+from tracer.report.style import png_bytes, save_figure
+from tracer.report.tables import KEY, Table, all_tables, as_csv, as_json, as_latex, result_rows
+
+MAIN_COLUMNS = ("spp", "rank", "sampler", "rel. variance", "untrimmed", "gain", "seconds", "bias")
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """In a notebook it shows as its tables and figures."""
+
+    scenes: list[SceneFindings]
+    exposure: float = 0.0
+
+    @cached_property
+    def summary(self) -> list[Overall]:
+        return summarise(self.scenes)
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """The rows of results.csv, ready for `pandas.DataFrame`."""
+        return result_rows(self.scenes)
+
+    def tables(self, columns: tuple[str, ...] | None = MAIN_COLUMNS) -> list[Table]:
+        """With the chosen columns, or all for None. Samplers without variance bring in the relative MSE."""
+        if columns and not all(
+            entry.record["randomised"] for scene in self.scenes for entry in scene.entries
+        ):
+            columns = (*columns, "rel. MSE")
+        return all_tables(self.scenes, self.summary, columns)
+
+    def save(self, folder: str | Path) -> None:
+        """Write the tables, figures, page and EXR files."""
+        folder = Path(folder)
+        write_text(folder / "results.csv", as_csv(self.rows))
+        write_text(folder / "results.json", as_json(self.scenes, self.summary))
+        write_text(
+            folder / "results.tex", as_latex(self.tables((*MAIN_COLUMNS[:4], "gain", "FLIP", "seconds")))
+        )
+        for number, scene in enumerate(self.scenes, 1):
+            stem = "sheet" if number == 1 else f"sheet-{number}-{slug(scene.name)}"
+            save_figure(sheet_figure(scene, self.exposure), folder / f"{stem}.png", folder / f"{stem}.pdf")
+            images = folder / "images" / (f"{number}-{slug(scene.name)}" if len(self.scenes) > 1 else "")
+            for entry in scene.entries:
+                layers = {"image": entry.image}
+                if entry.noise.variance_map is not None:
+                    layers |= {"mean": entry.noise.mean, "variance": entry.noise.variance_map}
+                write_exr(images / f"{slug(entry.sampler)}-{entry.spp}.exr", layers, entry.record)
+        convergence = convergence_figure(self.scenes)
+        save_figure(convergence, folder / "convergence.png", folder / "convergence.pdf")
+        write_text(
+            folder / "index.html",
+            report_page(self.scenes, self.tables(None), png_bytes(convergence, 130), self.exposure),
+        )
+
+    def __repr__(self) -> str:
+        return f"<Study of {', '.join(scene.name for scene in self.scenes)}: {len(self.rows)} rows>"
+
+    def _repr_html_(self) -> str:
+        figures = [
+            *(sheet_figure(scene, self.exposure) for scene in self.scenes),
+            convergence_figure(self.scenes),
+        ]
+        return notebook_view(self.tables(), list(map(png_bytes, figures)), f"{DEFINITION} {KEY}")
