@@ -3,6 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
@@ -35,8 +36,8 @@ from tracer.study import Study
 
 DEFAULT_COUNTS = (4, 16, 64)
 ADAPTIVE = "+adaptive"
-REFERENCE_REPLICATES, REFERENCE_FACTOR = 8, 2
-"""The reference has 16 times the samples of the highest count."""
+REFERENCE_REPLICATES, REFERENCE_FACTOR = 8, 4
+"""The reference has 32 times the samples of the highest count."""
 EQUAL_TIME = 0
 log = logging.getLogger(__name__)
 
@@ -149,10 +150,9 @@ class _Bench:
     def result(self, job: _Job) -> tuple[dict[str, Any], np.ndarray]:
         def render(kept: np.ndarray) -> dict[str, Any]:
             tally = self.renderer.render(job.sampler, job.sampling, kept, job.family)
-            each = np.diff(tally.finish_times, prepend=0).tolist()
             return {
                 "render_seconds": tally.seconds,
-                "replicate_seconds": each,
+                "replicate_seconds": tally.replicate_seconds,
                 "non_finite_samples": tally.film.non_finite,
             }
 
@@ -175,10 +175,13 @@ class _Bench:
                 )
                 reference = Reference(mean.astype(np.float32), noise, f"{record['spp'] * len(images):,} spp")
         display = partial(to_srgb, exposure=exposure)
-        entries = [
-            measure(job.label, job.level, *result, reference, display)
-            for job, result in zip(self.jobs, results, strict=True)
-        ]
+        with ThreadPoolExecutor(self._threads) as pool:
+            pairs = zip(self.jobs, results, strict=True)
+            futures = [
+                pool.submit(measure, job.label, job.level, *result, reference, display)
+                for job, result in pairs
+            ]
+            entries = [future.result() for future in futures]
         return SceneFindings(name, reference, entries, list(crops))
 
 
@@ -206,8 +209,8 @@ def compare(
     """Measure samplers against each other and against `independent`, on one scene or several.
 
     They get equal counts (`spp`, by default 4, 16 and 64), or `time` seconds for each image. A spec that ends
-    in "+adaptive" samples adaptively, and `adaptive` adds such a twin of each sampler. `crops` are the regions
-    that the sheet enlarges. With `output`, the report is saved in that folder and renders there are reused.
+    in "+adaptive" samples adaptively, and `adaptive` adds such a twin of each sampler. The sheet enlarges
+    the `crops`. With `output`, the report is saved in that folder and renders there are reused.
     """
     check_exposure(exposure)
     budget, hardware = (

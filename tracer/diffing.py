@@ -41,12 +41,14 @@ def _read(source: ImageLike, shape: tuple[int, ...] | None) -> np.ndarray:
         raise TracerError(f"The array is not an image: {error}.") from None
     if pixels.dtype != np.float32:
         raise TracerError(
-            f"{_label(source, 'The array')}: its pixels are rounded and clipped. Use linear floats, as in EXR or PFM."
+            f"{_label(source, 'The array')}: its pixels are rounded and clipped. "
+            "Use linear floats, as in EXR or PFM."
         )
     if shape not in (None, pixels.shape):
         sizes = [f"{size[1]}x{size[0]}" for size in (pixels.shape, shape or ())]
         raise TracerError(
-            f"{_label(source, 'The array')}: it is {sizes[0]}, but {sizes[1]} is needed. Render both at one size."
+            f"{_label(source, 'The array')}: it is {sizes[0]}, but {sizes[1]} is needed. "
+            "Render both at one size."
         )
     return pixels
 
@@ -101,7 +103,8 @@ def diff(
         truth, name = Reference(image, np.zeros_like(image)), _label(b, "B")
     else:
         truth, name = read_reference(reference), _label(reference, "reference")
-    rows, images, errors, flips = [], [], [], []
+    rows: list[dict[str, Any]] = []
+    images, errors, flips = [], [], []
     for letter, source in sources.items():
         images.append(image := _read(source, truth.image.shape))
         errors.append(metrics.grey(np.square(image - truth.image) * truth.weights))

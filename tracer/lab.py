@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -47,7 +47,7 @@ class _IntegralSettings(Model):
 
 
 def _specs(given: SamplerLike | Sequence[SamplerLike]) -> list[SamplerLike]:
-    specs = list(given) if isinstance(given, list | tuple) else [given]
+    specs: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
     if not specs:
         raise TracerError("Name at least one sampler. `tracer samplers` lists them.")
     return specs
@@ -159,7 +159,7 @@ def integrate(
     trials: int = 256,
     seed: int = 0,
 ) -> IntegralStudy:
-    """Error against the sample count on integrals with known values. "neyman:strata=M" is a sampler here too."""
+    """Error against the sample count on known integrals. "neyman:strata=M" is a sampler here too."""
     given = {"counts": list(counts), "dimensions": dimensions, "trials": trials, "seed": seed}
     settings = validated(_IntegralSettings, given)
     known, names = (

@@ -78,7 +78,8 @@ def _result(record: dict[str, Any], tally: Tally) -> Result:
 def warn_of_non_finite(count: int) -> None:
     if count:
         log.warning(
-            f"{count:,} samples were NaN or infinite, and count as black. Look for extreme values in the scene."
+            f"{count:,} samples were NaN or infinite, and count as black. "
+            "Look for extreme values in the scene."
         )
 
 

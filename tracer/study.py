@@ -61,10 +61,10 @@ class Study:
                 write_exr(images / f"{slug(entry.sampler)}-{entry.spp}.exr", layers, entry.record)
         convergence = convergence_figure(self.scenes)
         save_figure(convergence, folder / "convergence.png", folder / "convergence.pdf")
-        write_text(
-            folder / "index.html",
-            report_page(self.scenes, self.tables(None), png_bytes(convergence, 130), self.exposure),
+        page = report_page(
+            self.scenes, self.tables(None), (folder / "convergence.png").read_bytes(), self.exposure
         )
+        write_text(folder / "index.html", page)
 
     def __repr__(self) -> str:
         return f"<Study of {', '.join(scene.name for scene in self.scenes)}: {len(self.rows)} rows>"

@@ -30,8 +30,9 @@ def bitmap(name, file="colors.png", *inner):
     return f'<texture type="bitmap" name="{name}">{tags("string", filename=file)}{"".join(inner)}</texture>'
 
 
-def checks(name, inner=""):
-    return f'<texture type="checkerboard" name="{name}">{inner}{placed("""scale x="2" y="3" """, name="to_uv")}</texture>'
+def checks(name):
+    to_uv = placed('scale x="2" y="3"', name="to_uv")
+    return f'<texture type="checkerboard" name="{name}">{to_uv}</texture>'
 
 
 GGX, RAW = tags("string", distribution="ggx"), tags("boolean", raw="true")
@@ -215,7 +216,9 @@ TEMPLATE = """<scene version="3.0.0">{integrator}
   <film type="hdrfilm"><integer name="width" value="32"/><integer name="height" value="24"/>
     <boolean name="sample_border" value="true"/><rfilter type="{filter}"/>{film}</film>
 </sensor>
-<shape type="rectangle"><transform name="to_world"><scale value="3"/><rotate x="1" angle="-90"/><translate y="-1.3"/></transform></shape>
+<shape type="rectangle">
+  <transform name="to_world"><scale value="3"/><rotate x="1" angle="-90"/><translate y="-1.3"/></transform>
+</shape>
 {subject}{lights}</scene>"""
 
 

@@ -133,7 +133,8 @@ class SceneFindings:
             self.baseline(rivals[0].level),
             intervals.ranks([entry.noise.rel_variance for entry in rivals]),
         )
-        for entry, entry.rank, entry.tied in zip(rivals, ranks, _tied(ranks), strict=True):
+        for entry, rank, tied in zip(rivals, ranks, _tied(ranks), strict=True):
+            entry.rank, entry.tied = rank, tied
             gain = ratio(baseline.noise.rel_variance, entry.noise.rel_variance)
             reliable = entry is baseline or all(
                 e.statistics["rel_variance"].reliable for e in (entry, baseline)

@@ -24,7 +24,7 @@ class Integrand:
 
 
 def integrands(dimensions: int = 4) -> dict[str, Integrand]:
-    """`dimensions` is for the smooth product. The step is slanted, or the axes of a net would line up with it."""
+    """`dimensions` is for the smooth product. The step is slanted, so that no grid lines up with it."""
     known = (
         Integrand(
             "disk", 2, lambda p: (np.square(p - 0.5).sum(axis=-1) < 0.4**2).astype(float), math.pi * 0.4**2

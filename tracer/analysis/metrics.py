@@ -79,8 +79,9 @@ def measure_noise(replicates: np.ndarray, reference: Reference) -> Noise:
     count, weights = len(replicates), reference.weights
     mean = replicates.mean(axis=0, dtype=float)
     if count < 3:
-        return Noise(mean.astype(np.float32), None, np.zeros(mean.shape[:2], bool), *[np.array([NAN])] * 3)
-    squares = sum(np.square(image - mean) for image in replicates)
+        unknown = np.array([NAN])
+        return Noise(mean.astype(np.float32), None, np.zeros(mean.shape[:2], bool), unknown, unknown, unknown)
+    squares = sum((np.square(image - mean) for image in replicates), np.zeros_like(mean))
     plain, relative = grey(squares), grey(squares * weights)
     maps = plain / (count - 1), trimmed(relative) / (count - 1), relative / (count - 1)
     rows, fireflies = [[part.mean() for part in maps]], np.zeros(plain.shape, bool)

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
-from scipy.stats import qmc
+import scipy  # Its parts load on first use, and the slow ones are seldom needed.
 
 from tracer.samplers import Sampler
 from tracer.samplers.base import randomise, raw_points
@@ -19,7 +18,7 @@ TILE_STRIDE = 64
 def point_sets(
     sampler: Sampler, count: int, dimensions: int, sets: int, seed: int, first_slot: int = 0
 ) -> np.ndarray:
-    """The points of `sets` pixels, in the shape (sets, count, dimensions). Few come from any one replicate."""
+    """The points of `sets` pixels, from many replicates, in the shape (sets, count, dimensions)."""
     sampler.check_count(count)
     pixels = TILE_STRIDE * np.arange(min(sets, PIXELS_PER_REPLICATE))
     replicates = (randomise(sampler, count, seed, 0, number) for number in range(-(-sets // len(pixels))))
@@ -30,11 +29,15 @@ def point_sets(
 
 def minimum_distance(points: np.ndarray) -> float:
     """On the torus."""
-    return float(KDTree(points, boxsize=1).query(points, 2)[0][:, 1].min()) if len(points) > 1 else math.nan
+    return (
+        float(scipy.spatial.KDTree(points, boxsize=1).query(points, 2)[0][:, 1].min())
+        if len(points) > 1
+        else math.nan
+    )
 
 
 def star_discrepancy(points: np.ndarray) -> float:
-    """Exact in two dimensions: the worst box has its corner on the points' coordinates (Niederreiter 1972)."""
+    """Exact in 2-D: the worst box has its corner on the points' coordinates (Niederreiter 1972)."""
     xs, ys = (np.unique(np.append(axis, 1.0)) for axis in points.T.astype(float))
     columns, rows = np.searchsorted(xs, points[:, 0]), np.searchsorted(ys, points[:, 1])
     inside, worst = np.zeros(len(ys) + 1), 0.0
@@ -48,7 +51,7 @@ def star_discrepancy(points: np.ndarray) -> float:
 
 def l2_discrepancy(points: np.ndarray) -> float:
     """The L2 star discrepancy (Warnock 1972)."""
-    return float(qmc.discrepancy(points.astype(float), method="L2-star"))
+    return float(scipy.stats.qmc.discrepancy(points.astype(float), method="L2-star"))
 
 
 def power_spectrum(sets: np.ndarray) -> np.ndarray:

@@ -19,7 +19,8 @@ def compare(
         list[str] | None,
         Option(
             metavar="SPEC",
-            help=f"Repeat for each. {o.SPEC_HELP} End it in +adaptive to sample adaptively. By default independent, stratified, poisson and sobol.",
+            help=f"Repeat for each. {o.SPEC_HELP} End it in +adaptive to sample adaptively. "
+            "By default independent, stratified, poisson and sobol.",
         ),
     ] = None,
     spp: Annotated[
@@ -63,9 +64,21 @@ def compare(
 
     with progress_bar() as progress:
         study = comparing.compare(
-            scenes, sampler or HEADLINE_SAMPLERS, counts, replicates, seed, time=time, adaptive=adaptive, crops=crops,
-            reference=reference, threads=threads, output=output, exposure=exposure, progress=progress, **view,
-        )  # fmt: skip
+            scenes,
+            sampler or HEADLINE_SAMPLERS,
+            counts,
+            replicates,
+            seed,
+            time=time,
+            adaptive=adaptive,
+            crops=crops,
+            reference=reference,
+            threads=threads,
+            output=output,
+            exposure=exposure,
+            progress=progress,
+            **view,
+        )
     if as_json:
         print((output / "results.json").read_text("utf-8"))
     else:

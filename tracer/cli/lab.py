@@ -29,7 +29,8 @@ def _list_samplers() -> None:
     ]
     print_rows(["sampler", "what it is", "best counts", "parameters, with defaults"], rows)
     print(
-        "\nYour own: a .py file that defines points(n, dimensions, rng), or point sets in a .npy or text file."
+        "\nYour own: a .py file that defines points(n, dimensions, rng), "
+        "or point sets in a .npy or text file."
     )
     print("Both take :randomize=shift, xor or owen. Test one with --check.")
 
@@ -102,7 +103,10 @@ def integrate(
     seed: o.Seed = 0,
     output: Figure = Path("renders/integrate.png"),
 ) -> None:
-    """Plot error against sample count on known integrals. neyman:strata=M allocates by each stratum's deviation."""
+    """Plot error against sample count on known integrals.
+
+    The extra sampler neyman:strata=M allocates samples by each stratum's deviation.
+    """
     from tracer import lab
 
     output, numbers = o.figure_path(output), o.numbers(counts, "--counts", "16,64,256", any_length=True)

@@ -16,11 +16,15 @@ def _explanation(record: dict[str, Any], chosen: bool) -> str:
     speed = f"{record['render_seconds']:.2f} s, {record['paths_per_second'] / 1e6:.1f} million paths/s"
     head = f"{record['scene']}, {record['width']}x{record['height']}, {sampler}, {count}: {speed}."
     if not record["randomised"]:
-        return f"{head}\nThis sampler is not randomised, so it has no variance. `tracer compare` measures its error."
+        return (
+            f"{head}\nThis sampler is not randomised, so it has no variance. "
+            "`tracer compare` measures its error."
+        )
     if record["replicates"] == 1:
         return f"{head}\nOne replicate gives the image alone; a variance map needs more."
     return (
-        f"{head}\nThe image is the first of {record['replicates']} independent replicates. The variance map is "
+        f"{head}\nThe image is the first of {record['replicates']} independent replicates. "
+        "The variance map is "
         "that of one such image, measured across them; the mean is of them all."
     )
 

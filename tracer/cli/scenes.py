@@ -29,11 +29,6 @@ def info(
         print(json.dumps(summary))
         return
     for key, value in summary.items():
-        text = (
-            ", ".join(f"{count:,} {kind}" for kind, count in value.items())
-            if isinstance(value, dict)
-            else value
-        )
-        print(
-            f"{key.replace('_', ' '):<18}{'none' if text in ('', None) else f'{text:,}' if isinstance(text, int) else text}"
-        )
+        if isinstance(value, dict):
+            value = ", ".join(f"{count:,} {kind}" for kind, count in value.items()) or "none"
+        print(f"{key.replace('_', ' '):<18}{value:{',' if isinstance(value, int) else ''}}")

@@ -2,7 +2,6 @@
 
 import logging
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -55,11 +54,12 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
     bar = progress.Progress(
         *columns, console=Console(stderr=True), transient=True, redirect_stdout=False, refresh_per_second=4
     )
-    task, started = bar.add_task(""), []
+    task = bar.add_task("")
 
     def advance(done: int, total: int) -> None:
-        started.append(time.perf_counter()) if not started else None
-        if time.perf_counter() > started[0] + QUIET_SECONDS:
+        if bar.tasks[0].completed == 0:
+            bar.reset(task)  # Loading and compiling are over.
+        if (bar.tasks[0].elapsed or 0) > QUIET_SECONDS:
             bar.start()
         bar.update(
             task,

@@ -21,7 +21,8 @@ def pilot_plan(spp: int) -> tuple[int, int]:
     """How many small renders make up the pilot, and the samples per pixel of each."""
     if spp < MIN_SPP:
         raise TracerError(
-            f"Adaptive sampling needs at least {MIN_SPP} samples per pixel, to pay for its pilot. Raise --spp."
+            f"Adaptive sampling needs at least {MIN_SPP} samples per pixel, to pay for its pilot. "
+            "Raise --spp."
         )
     renders = 4 if spp >= 32 else 2
     return renders, max(int(spp * PILOT_SHARE) // renders, 1)
@@ -67,7 +68,7 @@ def allocate(deviation: np.ndarray, spp: int) -> np.ndarray:
     spare -= int(risen @ (1 << levels))
     for step, level in enumerate(levels):  # Ties and rounding leave some over.
         extra = min((risen[step - 1] if step else deviation.size) - risen[step], spare >> level)
-        risen[step], spare = risen[step] + extra, spare - (extra << level)
+        risen[step], spare = risen[step] + extra, spare - int(extra << level)
 
     counts = np.full(deviation.size, 1 << lowest)
     for number in risen:

@@ -1,6 +1,6 @@
 """Adding up outcomes: samples into pixels, and replicates into a mean and a variance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,6 +21,8 @@ class Film:
     kept: np.ndarray | None = None
     """Every replicate, for those who ask."""
     non_finite: int = 0
+    work: list[float] = field(default_factory=list)
+    """The seconds that the workers spent on each replicate."""
 
     @staticmethod
     def blank(pixels: int, kept: np.ndarray | None = None) -> "Film":
@@ -30,6 +32,7 @@ class Film:
 
     def add(self, unit: Unit, outcome: Outcome) -> None:
         self.non_finite += outcome.non_finite
+        self.work[unit.source.number :] = [sum(self.work[unit.source.number :]) + outcome.seconds]
         self.partial = outcome.sums if unit.samples.start == 0 else self.partial + outcome.sums
         if not unit.is_last_block:
             return

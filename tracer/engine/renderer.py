@@ -42,12 +42,13 @@ class Tally:
     film: Film
     counts: np.ndarray | None = None
     """The samples that each pixel of an adaptive first replicate took, pilot included."""
-    finish_times: list[float] = dataclasses.field(default_factory=list)
-    """When each replicate was complete, in seconds from the start."""
+    seconds: float = 0.0
+    """Wall time."""
 
     @property
-    def seconds(self) -> float:
-        return self.finish_times[-1]
+    def replicate_seconds(self) -> list[float]:
+        """Replicates overlap on the workers, so the wall time is shared out by the work that each took."""
+        return [self.seconds * work / sum(self.film.work) for work in self.film.work]
 
 
 class Renderer:
@@ -76,15 +77,10 @@ class Renderer:
         Struct(replicate, current_target())  # Compiles a new sampler here, where Ctrl-C can stop it.
         return replicate
 
-    def _develop(self, film: Film, passes: Iterator[Pass]) -> list[float]:
-        """Returns the time at which each replicate was complete."""
-        workers, times = self.workers, []
-        watch = Stopwatch()
-        for unit, outcome in workers.outcomes(unit for source in passes for unit in cut(source)):
+    def _develop(self, film: Film, passes: Iterator[Pass]) -> None:
+        for unit, outcome in self.workers.outcomes(unit for source in passes for unit in cut(source)):
             film.add(unit, outcome)
-            times[unit.source.number :] = [watch.seconds]
             self._progress(unit.paths)
-        return times
 
     def _allocation(self, sampler: Sampler, sampling: Sampling, replicate: int) -> np.ndarray:
         renders, samples = adaptive.pilot_plan(sampling.spp)
@@ -125,11 +121,13 @@ class Renderer:
     ) -> Tally:
         """`kept`, if given, receives every replicate."""
         sampler.check_count(sampling.spp)
-        tally = Tally(Film.blank(len(self.pixels), kept))
+        self.workers  # noqa: B018 - packs the scene before the clock starts.
+        tally, watch = Tally(Film.blank(len(self.pixels), kept)), Stopwatch()
         passes = (
             source
             for number in range(sampling.replicates)
             for source in self._passes(sampler, sampling, family, number, tally)
         )
-        tally.finish_times = self._develop(tally.film, passes)
+        self._develop(tally.film, passes)
+        tally.seconds = watch.seconds
         return tally

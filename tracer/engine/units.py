@@ -49,6 +49,7 @@ class Outcome:
     sums: np.ndarray
     """RGB in float64, for each pixel of the unit."""
     non_finite: int
+    seconds: float
 
 
 def cut(source: Pass) -> Iterator[Unit]:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,7 +27,7 @@ class UnitTracer:
         precompile(trace_paths)
 
     def trace(self, replicate: Replicate, pixels: range | np.ndarray, samples: range) -> Outcome:
-        local = self._local
+        local, started = self._local, time.perf_counter()
         if not hasattr(local, "wave"):
             local.wave, local.replicate = Struct(new_wave(self._packed), self._target), None
         if local.replicate is not replicate:
@@ -45,7 +46,11 @@ class UnitTracer:
             Table.zeros(Int, 1),
         )
         launch(trace_paths, self._scene, local.sampler, local.wave, job, target=self._target)
-        return Outcome(job.sums.array.view(float).reshape(-1, 3), int(job.non_finite.array[0]))
+        return Outcome(
+            job.sums.array.view(float).reshape(-1, 3),
+            int(job.non_finite.array[0]),
+            time.perf_counter() - started,
+        )
 
 
 def available_cores() -> int:

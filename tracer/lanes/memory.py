@@ -1,5 +1,7 @@
 """The containers through which Python hands data to kernels. Kernels never allocate."""
 
+import itertools
+import mmap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, dataclass_transform
@@ -13,6 +15,10 @@ T = TypeVar("T")
 Answer = TypeVar("Answer")
 
 CACHE_LINE = 64
+QUEUE_LENGTH = (1 << 17) + 80
+"""All queues are this long, so that their fields lie at constant offsets. An odd number of cache lines keeps
+the fields of one batch out of each other's cache sets."""
+_queue_starts = itertools.count(0, 23 * CACHE_LINE)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
@@ -54,7 +60,12 @@ class Table(Container[T]):
         table = Table.zeros(layout, len(rows))
         if rows:
             table.array[:] = rows
-        return table
+        return table.frozen()
+
+    def frozen(self) -> "Table[T]":
+        """Promise that the table will not change. One that fits in a vector is then far faster to read."""
+        self.array.flags.writeable = False
+        return self
 
 
 class Queue(Container[T]):
@@ -62,13 +73,16 @@ class Queue(Container[T]):
 
     @staticmethod
     def zeros(layout: Any, capacity: int) -> "Queue[Any]":
-        # `push` writes a whole vector past the end. An odd number of cache lines per field keeps the
-        # fields of one batch out of each other's cache sets.
-        lines = (capacity // 16 + 2) | 1
-        return Queue(aligned_zeros((len(kinds(layout_of(layout))), lines * 16), np.int32))
+        if capacity > QUEUE_LENGTH - CACHE_LINE:  # `push` writes a whole vector past the end.
+            raise ValueError(f"a queue cannot hold {capacity} entries")
+        fields = len(kinds(layout_of(layout)))
+        # Fresh pages from the system cost nothing until they are touched.
+        pages = mmap.mmap(-1, fields * QUEUE_LENGTH * 4 + mmap.PAGESIZE)
+        # A load waits for any earlier store at the same offset in its page, so queues start staggered.
+        return Queue(np.ndarray((fields, QUEUE_LENGTH), np.int32, pages, next(_queue_starts) % mmap.PAGESIZE))
 
     def __len__(self) -> int:
-        return self.array.shape[1]
+        return QUEUE_LENGTH
 
 
 class Blocks(Container[T]):

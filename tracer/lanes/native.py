@@ -9,7 +9,7 @@ import numpy as np
 
 from tracer.lanes.cache import entry_address
 from tracer.lanes.kernel import Kernel
-from tracer.lanes.memory import Bundle, Container, Plugin, Table
+from tracer.lanes.memory import Bundle, Container, Plugin, Table, aligned_zeros
 from tracer.lanes.target import Target, current_target
 from tracer.lanes.values import (
     STORAGE,
@@ -19,17 +19,19 @@ from tracer.lanes.values import (
     kinds,
     layout_of,
     members,
+    memoised,
     numbers,
     row_dtype,
 )
 
 ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
-HANDLE = np.dtype([("first", "u8"), ("second", "u8")])
-"""A container's address and length, or a plugin's code and data."""
+HANDLE = np.dtype([("first", "u8"), ("second", "u8"), ("columns", "u8")])
+"""A container's address and length, or a plugin's code and data. A small frozen table also has a copy of
+itself with one vector for each field."""
 _EMPTY_ROW = np.zeros(4096, np.uint8)  # What a clamped index finds in an empty table.
 
 
-@cache
+@memoised
 def struct_dtype(layout: Any) -> np.dtype:
     """The memory layout of anything that a bundle can hold."""
     if is_layout(layout):
@@ -60,6 +62,15 @@ class Struct:
         self._alive.append(np.array(rows, dtype))
         return int(self._alive[-1].ctypes.data)
 
+    def _columns(self, table: Container[Any]) -> int:
+        width = self._target.width
+        if not isinstance(table, Table) or table.array.flags.writeable or not 0 < len(table) <= width:
+            return 0
+        words = table.array.view(np.int32).reshape(len(table), -1)
+        self._alive.append(columns := aligned_zeros((words.shape[1], width), np.int32))
+        columns[:, : len(table)] = words.T
+        return int(columns.ctypes.data)
+
     def _encode(self, layout: Any, value: Any) -> Any:
         if isinstance(value, Bundle):
             return tuple(self._encode(inner, getattr(value, name)) for name, inner in members(layout).items())
@@ -68,12 +79,12 @@ class Struct:
                 row = row_dtype(layout_of(get_args(layout)[0]))
                 if value.array.dtype != row.base or value.array.shape[1:] != row.shape:
                     raise TypeError(f"{layout} cannot hold {value.array.dtype} of shape {value.array.shape}")
-            return (value.array if len(value) else _EMPTY_ROW).ctypes.data, len(value)
+            return (value.array if len(value) else _EMPTY_ROW).ctypes.data, len(value), self._columns(value)
         if isinstance(value, Plugin):
             self._alive.append(data := Struct(value.data, self._target))
-            return entry_address(value.kernel, self._target), data.address
+            return entry_address(value.kernel, self._target), data.address, 0
         if get_origin(layout) is list:
-            return self._store([self._encode(None, plugin) for plugin in value], HANDLE), len(value)
+            return self._store([self._encode(None, plugin) for plugin in value], HANDLE), len(value), 0
         return as_row(value)
 
 

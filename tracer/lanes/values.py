@@ -5,13 +5,24 @@ all lanes when the two meet. Python literals take the type of the other operand,
 float64 and `UInt` hashes wrap. A `Record` is a group of such values with named fields.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from enum import Enum
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, dataclass_transform, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    TypeAlias,
+    TypeVar,
+    dataclass_transform,
+    get_args,
+    get_origin,
+)
 
 import numpy as np
+
+T = TypeVar("T")
 
 
 class Kind(Enum):
@@ -68,6 +79,11 @@ Color = Vec3
 Layout: TypeAlias = Kind | type[Record]
 
 
+def memoised(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """`functools.cache` for a function of a class, which type checkers do not accept as a key."""
+    return cache(function)
+
+
 def layout_of(annotation: Any) -> Any:
     """Strip `Float` and its siblings down to their `Kind`; other annotations pass through."""
     return get_args(annotation)[1] if get_origin(annotation) is Annotated else annotation
@@ -77,13 +93,13 @@ def is_layout(layout: Any) -> bool:
     return isinstance(layout, Kind) or (isinstance(layout, type) and issubclass(layout, Record))
 
 
-@cache
+@memoised
 def members(group: Any) -> dict[str, Any]:
     """The layout of each field of a record or bundle class."""
     return {field.name: layout_of(field.type) for field in fields(group)}
 
 
-@cache
+@memoised
 def kinds(layout: Layout) -> tuple[Kind, ...]:
     """The kinds of a layout's numbers, with nested records flattened."""
     if isinstance(layout, Kind):
@@ -91,7 +107,7 @@ def kinds(layout: Layout) -> tuple[Kind, ...]:
     return tuple(kind for member in members(layout).values() for kind in kinds(member))
 
 
-@cache
+@memoised
 def row_dtype(layout: Layout) -> np.dtype:
     """How NumPy sees one value in memory. Vectors are plain rows, so that they take array arithmetic."""
     if isinstance(layout, Kind):

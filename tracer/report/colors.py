@@ -12,7 +12,8 @@ from tracer.samplers import SAMPLERS
 # Eleven evenly spaced stops of "inferno" (Smith and van der Walt, CC0). It is safe for colour-blind readers.
 INFERNO = "000004 160b39 420a68 6a176e 932667 bc3754 dd513a f37819 fca50a f6d746 fcffa4"
 # From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
-SAMPLER_PALETTE = "#555555 #E69F00 #009E73 #0072B2 #CC79A7 #56B4E9 #999933 #882255 #D55E00 #332288 #44AA99 #000000 #117733 #AA4499".split()  # noqa: SIM905
+SAMPLER_PALETTE = ["#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9", "#999933"]
+SAMPLER_PALETTE += ["#882255", "#332288", "#44AA99", "#D55E00", "#000000", "#117733", "#AA4499"]
 MAX_DECADES = 8
 SRGB_STEPS = 1 << 14
 

@@ -113,7 +113,7 @@ def show(axes: Axes, picture: np.ndarray, scale: Scale | None = None, frame: str
     shrinks = picture.shape[1] > 200 * axes.get_position().width * axes.figure.get_figwidth()  # type: ignore[union-attr]
     axes.imshow(picture, interpolation="antialiased" if shrinks else "none", **mapping)
     axes.set_axis_off()
-    edge = {"edgecolor": frame or "0.6", "linewidth": 1.6 if frame else 0.3}
+    edge: Any = {"edgecolor": frame or "0.6", "linewidth": 1.6 if frame else 0.3}
     axes.add_patch(Rectangle((0, 0), 1, 1, transform=axes.transAxes, fill=False, clip_on=False, **edge))
 
 
@@ -122,7 +122,7 @@ def draw_scale(axes: Axes, scale: Scale, orientation: str = "vertical") -> None:
         ScalarMappable(Normalize(scale.low, scale.high), scale.colors), axes, orientation=orientation
     )
     bar.set_ticks(list(scale.ticks), labels=list(scale.ticks.values()), fontsize=7.5)
-    bar.outline.set_linewidth(0.4)  # type: ignore[operator]
+    bar.outline.set_linewidth(0.4)
 
 
 class _Page:
@@ -159,7 +159,10 @@ def _caption(entry: Entry) -> str:
     found, count = entry.statistics, "" if entry.level else f"{entry.spp} spp, "
     if entry.noise.variance_map is None:
         return f"{count}not randomised\nrel. MSE {as_text(found['rel_mse'].value)}"
-    return f"rel. variance {as_text(found['rel_variance'].value)}\n{count}gain {measured(found['gain'], '×').text}{', biased' * entry.biased}"
+    return (
+        f"rel. variance {as_text(found['rel_variance'].value)}\n{count}gain "
+        f"{measured(found['gain'], '×').text}{', biased' * entry.biased}"
+    )
 
 
 def _draw_band(

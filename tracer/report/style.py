@@ -83,7 +83,7 @@ def log_log(axes: Axes, counts: list[int]) -> None:
     def label(value: float, _: Any) -> str:
         exponent = math.floor(math.log10(value) + 1e-9)
         digit = round(value / 10**exponent)
-        wanted = digit == 1 or high < 3 * low or (high < 30 * low and digit in (2, 5))
+        wanted = digit == 1 or high < 3 * low or (high < 200 * low and digit in (2, 5))
         return (f"{digit}×" * (digit > 1) + power_of_ten(exponent)) if wanted else ""
 
     axes.yaxis.set_major_formatter(FuncFormatter(label))

@@ -4,7 +4,20 @@ from typing import Literal
 
 import numpy as np
 
-from tracer.lanes import Bundle, Int, Mask, Plugin, Record, Table, UInt, Vec2, kernel, multiply_high, select
+from tracer.lanes import (
+    Bundle,
+    Int,
+    Mask,
+    Plugin,
+    Record,
+    Table,
+    UInt,
+    Vec2,
+    kernel,
+    lane,
+    minimum,
+    multiply_high,
+)
 from tracer.samplers.base import Request, Sample
 from tracer.samplers.hashing import derive, mix, owen_scramble, permute, random_pair, to_unit
 
@@ -57,10 +70,12 @@ def _moved(bank: Bank, x: UInt, seed: UInt) -> UInt:
 
 @kernel
 def _pair(bank: Bank, request: Request, half: int) -> Vec2:
-    index, turn = request.index, request.slot * 2 + half if bank.is_planar else request.slot
+    index, slot = request.index, lane(request.slot, 0)
+    turn = slot * 2 + half if bank.is_planar else slot
     seed = derive(request.seed, half if bank.is_planar else 0)
     # A path never meets the same set twice, or its dimensions would not be independent.
-    chosen = (multiply_high(mix(request.pixel ^ bank.key), bank.sets) + turn) % bank.sets
+    chosen = multiply_high(mix(request.pixel ^ bank.key), bank.sets) + turn % bank.sets
+    chosen = minimum(chosen, chosen - bank.sets)
     if bank.count > bank.size:
         seed, index = derive(seed, index // bank.size), index % bank.size
     point = chosen * bank.size + permute(index, bank.size, seed)
@@ -69,8 +84,8 @@ def _pair(bank: Bank, request: Request, half: int) -> Vec2:
         to_unit(_moved(bank, stored.x, derive(seed, 2 * half + 1))),
         to_unit(_moved(bank, stored.y, derive(seed, 2 * half + 2))),
     )
-    if bank.randomisation == NONE and any(turn >= bank.sets):
-        u = select(turn >= bank.sets, random_pair(derive(seed, half + 5), index), u)
+    if bank.randomisation == NONE and turn >= bank.sets:
+        return random_pair(derive(seed, half + 5), index)
     return u
 
 

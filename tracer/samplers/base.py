@@ -25,6 +25,7 @@ class Request(Record):
     seed: UInt
     """Random bits that differ for each pixel, slot and replicate."""
     slot: UInt
+    """The same in all lanes."""
     pixel: UInt
     """x in the low 16 bits and y in the high 16."""
 
@@ -117,7 +118,9 @@ def raw_points(
     replicate: Replicate, count: int, dimensions: int, pixels: Any = 0, first_slot: int = 0
 ) -> np.ndarray:
     """The very numbers that the renderer would get, with the shape (*pixels.shape, count, dimensions)."""
-    slots = first_slot + np.arange(-(-dimensions // DIMENSIONS_PER_SLOT))
-    u = apply(draw, replicate, np.asarray(pixels)[..., None, None], np.arange(count)[:, None], slots)
-    points = np.stack([u.first.x, u.first.y, u.second.x, u.second.y], axis=-1)
-    return points.reshape(*points.shape[:-2], -1)[..., :dimensions]
+    slots = range(first_slot, first_slot - (-dimensions // DIMENSIONS_PER_SLOT))
+    samples = (
+        apply(draw, replicate, np.asarray(pixels)[..., None], np.arange(count), slot) for slot in slots
+    )
+    parts = [part for u in samples for part in (u.first.x, u.first.y, u.second.x, u.second.y)]
+    return np.stack(parts[:dimensions], axis=-1)

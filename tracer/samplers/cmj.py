@@ -6,7 +6,7 @@ import numpy as np
 
 from tracer.lanes import Bundle, Plugin, UInt, Vec2, kernel, to_int
 from tracer.samplers.base import Request, Sample, Sampler, pair_by_pair
-from tracer.samplers.hashing import below_one, derive, permute, random_pair
+from tracer.samplers.hashing import below_one, derive, jitter, permute, quotient
 
 
 class Layout(Bundle):
@@ -18,10 +18,10 @@ class Layout(Bundle):
 @kernel
 def _multi_jittered(layout: Layout, index: UInt, seed: UInt) -> Vec2:
     place = permute(index, layout.count, seed)
-    row = to_int(place) // to_int(layout.columns)
+    row = quotient(to_int(place), to_int(layout.columns), layout.count <= 1 << 22)
     column = permute(place - row * layout.columns, layout.columns, derive(seed, 1))
     within_column = permute(row, layout.rows, derive(seed, 2))
-    cell = Vec2(column * layout.rows + within_column, place) + random_pair(derive(seed, 3), index)
+    cell = Vec2(column * layout.rows + within_column, place) + jitter(~seed, index)
     return below_one(cell * (1 / Vec2(layout.columns * layout.rows, layout.count)))
 
 

@@ -102,12 +102,14 @@ class FunctionSampler(_Custom):
                 points = np.asarray(self.function(count, DIMENSIONS_PER_SLOT, rng), float)
             if points.shape != stored.shape:
                 raise TracerError(
-                    f"{self.label}: points(n, dimensions, rng) must return the shape {stored.shape}, not {points.shape}."
+                    f"{self.label}: points(n, dimensions, rng) must return the shape "
+                    f"{stored.shape}, not {points.shape}."
                 )
             stored[:] = _checked(points, self.label)
         if self.randomize == "none" and self.sets > 1 and (bank == bank[0]).all():
             raise TracerError(
-                f"{self.label}: it returns the same points every time. Use rng, or add :randomize=shift, xor or owen."
+                f"{self.label}: it returns the same points every time. Use rng, "
+                "or add :randomize=shift, xor or owen."
             )
         return bank_plugin(bank, count, self.randomize, rng)
 
@@ -127,7 +129,8 @@ class FileSampler(_Custom):
         sets, size, dimensions = self.points.shape
         if sets == 1 and self.randomize == "none":
             raise TracerError(
-                f"{self.label}: one fixed set would make every render alike. Add :randomize=shift, xor or owen."
+                f"{self.label}: one fixed set would make every render alike. "
+                "Add :randomize=shift, xor or owen."
             )
         if count % size:
             raise TracerError(
@@ -135,7 +138,8 @@ class FileSampler(_Custom):
             )
         if self.randomize == "none" and (covered := sets * dimensions) < 64:
             log.warning(
-                f"{self.label}: {sets} sets fill {covered} dimensions of a path, and the rest are random. Add :randomize= to fill all."
+                f"{self.label}: {sets} sets fill {covered} dimensions of a path, "
+                "and the rest are random. Add :randomize= to fill all."
             )
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:

@@ -17,13 +17,13 @@ from tracer.lanes import (
     UInt,
     Vec2,
     kernel,
+    lane,
     reverse_bits,
-    select,
     to_float,
     to_int,
 )
 from tracer.samplers.base import DIMENSIONS_PER_SLOT, Request, Sample, Sampler
-from tracer.samplers.hashing import below_one, derive, mix, owen_scramble, permute_prime, to_unit
+from tracer.samplers.hashing import below_one, derive, mix, permute_prime, quotient, scramble_upwards, to_unit
 
 PRIME_LIMIT = 1 << 18
 
@@ -38,6 +38,7 @@ class Bases(Bundle):
     bases: Table[Base]
     slots: Int
     scrambled: Mask
+    is_small: Mask
 
 
 @cache
@@ -64,29 +65,26 @@ def _radical_inverse(data: Bases, dimension: Int, index: Int, seed: UInt) -> Flo
 
     All the zeros that trail the last digit are permuted too, which amounts to one uniform jitter.
     """
-    base, value, scale, position = data.bases[dimension], 0.0, 1.0, 0
-    while any(position < base.digits):
-        rest = index // base.prime
-        digit, more = index - rest * base.prime, position < base.digits
-        scale = select(more, scale / base.prime, scale)
-        value += select(
-            more, scale * to_float(permute_prime(digit, base.prime, seed) if data.scrambled else digit), 0.0
-        )
-        seed, index, position = select(more, derive(seed, digit), seed), rest, position + 1
+    base, value, scale = data.bases[dimension], 0.0, to_float(1)
+    for _ in range(base.digits):
+        rest = quotient(index, base.prime, data.is_small)
+        digit, scale = index - rest * base.prime, scale / base.prime
+        value += scale * to_float(permute_prime(digit, base.prime, seed) if data.scrambled else digit)
+        seed, index = mix(seed + digit + 1), rest
     return value + scale * to_unit(seed) if data.scrambled else value
 
 
 @kernel
 def halton_sample(data: Bases, request: Request) -> Sample:
     first, index, seed = (
-        to_int(request.slot) % data.slots * DIMENSIONS_PER_SLOT,
+        to_int(lane(request.slot, 0)) % data.slots * DIMENSIONS_PER_SLOT,
         to_int(request.index),
         mix(request.seed),
     )
-    binary = reverse_bits(request.index)
-    x = to_unit(owen_scramble(binary, seed) if data.scrambled else binary)
-    if any(first > 0):  # Base 2 has the most digits, and needs no division.
-        x = select(first > 0, _radical_inverse(data, first, index, seed), x)
+    if first == 0:  # Base 2 has the most digits, and needs no division.
+        x = to_unit(reverse_bits(scramble_upwards(request.index, seed) if data.scrambled else request.index))
+    else:
+        x = _radical_inverse(data, first, index, seed)
     y = _radical_inverse(data, first + 1, index, derive(request.seed, 1))
     z = _radical_inverse(data, first + 2, index, derive(request.seed, 2))
     w = _radical_inverse(data, first + 3, index, derive(request.seed, 3))
@@ -105,5 +103,6 @@ class Halton(Sampler):
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
         return Plugin(
-            halton_sample, Bases(_bases(count), len(_primes()) // DIMENSIONS_PER_SLOT, self.randomised)
+            halton_sample,
+            Bases(_bases(count), len(_primes()) // DIMENSIONS_PER_SLOT, self.randomised, count <= 1 << 22),
         )

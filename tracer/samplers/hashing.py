@@ -3,6 +3,8 @@
 from tracer.lanes import (
     BELOW_ONE,
     Float,
+    Int,
+    Mask,
     UInt,
     Vec2,
     kernel,
@@ -48,6 +50,13 @@ def random_pair(seed: UInt, index: UInt) -> Vec2:
 
 
 @kernel
+def jitter(seed: UInt, index: UInt) -> Vec2:
+    """A cheaper `random_pair`, for a position within a stratum."""
+    bits = mix(seed + GOLDEN * index)
+    return Vec2(to_unit(bits), to_unit(mix(bits ^ seed)))
+
+
+@kernel
 def scramble_upwards(x: UInt, seed: UInt) -> UInt:
     """Flip each bit depending on the bits below it (Laine and Karras 2011, with Vegdahl's 2021 constants)."""
     x ^= x * 0x3D20ADEA
@@ -64,8 +73,8 @@ def owen_scramble(x: UInt, seed: UInt) -> UInt:
 
 
 @kernel
-def _rotate(index: UInt, count: UInt, bits: UInt) -> UInt:
-    index += multiply_high(bits, count)
+def _rotate(index: UInt, count: UInt, step: UInt) -> UInt:
+    index += step
     return minimum(index, index - count)  # The difference wraps around unless it is the answer.
 
 
@@ -85,10 +94,19 @@ def permute(index: UInt, count: UInt, seed: UInt) -> UInt:
     The largest power of two that fits is stirred at each end of the range, which covers it without the
     loop of cycle walking. The last rotation makes the image of each index uniform: unbiasedness rests on it.
     """
-    bits, first = 31 - leading_zeros(count), derive(seed, 0)
-    second = (first ^ (first >> 15)) * 0x735A2D97
-    index = _stir(_rotate(index, count, second), bits, first)
-    return _rotate(_stir(count - 1 - index, bits, second ^ (second >> 16)), count, seed)
+    bits, key = 31 - leading_zeros(count), (seed ^ (seed >> 16)) * 0x21F0AAAD
+    key ^= key >> 15
+    if (count & (count - 1)) == 0:
+        return (_stir((index ^ (seed >> 16)) & (count - 1), bits, key) ^ seed) & (count - 1)
+    other = key * 0x735A2D97
+    index = _stir(_rotate(index, count, ((other >> 16) * count) >> 16), bits, key)
+    return _rotate(_stir(count - 1 - index, bits, other ^ (other >> 16)), count, multiply_high(seed, count))
+
+
+@kernel
+def quotient(x: Int, divisor: Int, is_small: Mask) -> Int:
+    """`x // divisor`. Promise that `x` is below 2^22, and a float32 does it in a third of the time."""
+    return to_int((x + 0.5) * (1 / to_float(divisor))) if is_small else x // divisor
 
 
 @kernel
@@ -97,8 +115,9 @@ def permute_prime(index: UInt, prime: UInt, seed: UInt) -> UInt:
 
     It sends any two indices to a uniformly random pair, which is all that variance depends on.
     """
-    factor = 1 + multiply_high(seed * GOLDEN, minimum(prime - 1, 8191))
-    return to_int(index * factor + multiply_high(seed, prime)) % to_int(prime)
+    factor = 1 + (((seed * GOLDEN >> 16) * minimum(prime - 1, 4095)) >> 16)
+    image = to_int(index * factor) + to_int(to_unit(seed) * prime)
+    return image - quotient(image, to_int(prime), prime < 2048) * to_int(prime)
 
 
 @kernel

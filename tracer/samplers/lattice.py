@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -10,9 +11,9 @@ from tracer.lanes import Bundle, Mask, Plugin, Table, UInt, Vec2, kernel, multip
 from tracer.samplers.base import Request, Sample, Sampler
 from tracer.samplers.hashing import derive, permute, to_unit
 
-CANDIDATES = 1024
-PAIR_WEIGHT = 8
-"""The two dimensions of a pair matter more to each other than to the other pair."""
+CANDIDATES, MULTIPLIERS, FINALISTS = 2048, 64, 2
+REACH = 12
+"""The highest frequency at which the two pairs of a slot are checked against each other."""
 
 
 class Steps(Bundle):
@@ -23,8 +24,13 @@ class Steps(Bundle):
     tent: Mask
 
 
+def _edge_power(h: Any, k: Any) -> Any:
+    """The spectrum of a picture with edges, which is what shadows and silhouettes make of an integrand."""
+    return (1 + h * h + k * k) ** -1.5
+
+
 def _aliasing(count: int, step: int) -> float:
-    """The leading terms of the P2 criterion for the lattice (1, step) / count.
+    """The leading terms of the P2 criterion for the lattice (1, step) / count, which no stretching fools.
 
     Its worst frequencies are the convergents of step / count (Niederreiter 1992, chapter 5).
     """
@@ -43,23 +49,29 @@ def _aliasing(count: int, step: int) -> float:
 
 @cache
 def generating_vector(count: int) -> tuple[int, ...]:
-    """Chosen component by component, for the evenness of all two-dimensional projections."""
+    """Each pair is one of the best planar lattices, and the second runs in the order that aliases least."""
+    rng = np.random.default_rng(0)
     pool = (
-        range(1, count + 1)
-        if count <= CANDIDATES
-        else np.random.default_rng(0).integers(1, count, CANDIDATES).tolist()
+        range(1, count // 2 + 2) if count <= 2 * CANDIDATES else rng.integers(1, count, CANDIDATES).tolist()
     )
-    candidates, vector = [step for step in pool if math.gcd(step, count) == 1], [1]
+    units = [step for step in pool if math.gcd(step, count) == 1]
+    finalists = sorted(units, key=lambda step: np.float32(_aliasing(count, step)))[:FINALISTS]
+    h, k = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1].reshape(2, -1)
+    power = _edge_power(h, k)
+    residues, classes = np.unique((h + k * finalists[0]) % count, return_inverse=True)
+    first_power = np.bincount(classes, power)
 
-    def badness(step: int) -> float:
-        ratios = (step * pow(other, -1, count) % count for other in vector)
-        return sum(
-            _aliasing(count, r) * (PAIR_WEIGHT if n == len(vector) ^ 1 else 1) for n, r in enumerate(ratios)
-        )
+    def joint_aliasing(pair: tuple[int, int]) -> float:
+        wanted = (h * pair[0] + k * pair[1]) % count
+        found = np.searchsorted(residues, wanted) % len(residues)
+        return float(power @ np.where(residues[found] == wanted, first_power[found], 0))
 
-    while len(vector) < 4:
-        vector.append(min(candidates, key=badness))
-    return tuple(vector)
+    orders = rng.permutation(units)[:MULTIPLIERS].tolist()
+    return (
+        1,
+        finalists[0],
+        *min(((m, m * step % count) for m in orders for step in finalists), key=joint_aliasing),
+    )
 
 
 @kernel

@@ -4,13 +4,13 @@ import numpy as np
 
 from tracer.lanes import Plugin, UInt, Vec2, kernel
 from tracer.samplers.base import Count, Request, Sample, Sampler, pair_by_pair
-from tracer.samplers.hashing import below_one, derive, permute, random_pair
+from tracer.samplers.hashing import below_one, derive, jitter, permute
 
 
 @kernel
 def _latin(data: Count, index: UInt, seed: UInt) -> Vec2:
     cell = Vec2(permute(index, data.count, seed), permute(index, data.count, derive(seed, 1)))
-    return below_one((cell + random_pair(derive(seed, 2), index)) / data.count)
+    return below_one((cell + jitter(~seed, index)) / data.count)
 
 
 @kernel

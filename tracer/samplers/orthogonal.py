@@ -11,7 +11,7 @@ import numpy as np
 
 from tracer.lanes import Bundle, Plugin, UInt, Vec2, kernel, minimum, to_int
 from tracer.samplers.base import Request, Sample, Sampler
-from tracer.samplers.hashing import below_one, derive, permute, permute_prime, random_pair
+from tracer.samplers.hashing import below_one, derive, jitter, permute, permute_prime, quotient
 
 
 class Array(Bundle):
@@ -23,14 +23,14 @@ def _pair(prime: UInt, a: UInt, b: UInt, index: UInt, seed: UInt) -> Vec2:
     """Each column of the array picks one axis's stratum, and the other axis's place within its stratum."""
     stratum = Vec2(permute_prime(a, prime, derive(seed, 0)), permute_prime(b, prime, derive(seed, 1)))
     within = Vec2(permute_prime(b, prime, derive(seed, 2)), permute_prime(a, prime, derive(seed, 3)))
-    return below_one((stratum * prime + within + random_pair(seed, index)) / (prime * prime))
+    return below_one((stratum * prime + within + jitter(~seed, index)) / (prime * prime))
 
 
 @kernel
 def orthogonal_sample(array: Array, request: Request) -> Sample:
     prime, seed = array.prime, request.seed
     row = permute(request.index, prime * prime, seed)
-    a = to_int(row) // to_int(prime)
+    a = quotient(to_int(row), to_int(prime), prime < 2048)
     b = row - a * prime
     c = minimum(a + b, a + b - prime)
     d = minimum(c + b, c + b - prime)

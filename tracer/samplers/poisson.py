@@ -172,7 +172,8 @@ class PoissonDisk(Sampler):
                 spread = next((s for start in starts if (s := _relaxed(start, distance)) is not None), None)
                 if spread is None:
                     raise TracerError(
-                        f"{self.spec}: {count} points cannot be packed so far apart. Use a radius of 0.85 or less."
+                        f"{self.spec}: {count} points cannot be packed so far apart. "
+                        "Use a radius of 0.85 or less."
                     )
                 points[:] = to_fixed(spread)
         return bank

@@ -39,7 +39,7 @@ SAMPLERS: dict[str, type[Sampler]] = {
     )
 }
 ALIASES = {"qmc": "sobol"}
-DEFAULT_SAMPLER = "sz"
+DEFAULT_SAMPLER = "lattice"
 HEADLINE_SAMPLERS = ("independent", "stratified", "poisson", "sobol")
 
 SamplerLike = str | Path | Sampler | PointsFunction

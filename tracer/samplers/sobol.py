@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from tracer.lanes import Plugin, Table, kernel, to_int
+from tracer.lanes import Plugin, Table, kernel, lane, to_int
 from tracer.samplers.base import DIMENSIONS_PER_SLOT, Request, Sample, Sampler
 from tracer.samplers.hashing import derive
 from tracer.samplers.nets import (
@@ -65,7 +65,7 @@ def shifted_sobol_sample(net: Net, request: Request) -> Sample:
 @kernel
 def plain_sobol_sample(net: Net, request: Request) -> Sample:
     """In Gray-code order (Antonov and Saleev 1979), like SciPy's."""
-    first = to_int(request.slot) % PLAIN_SLOTS * BITS
+    first = to_int(lane(request.slot, 0)) % PLAIN_SLOTS * BITS
     return as_sample(digits_of(net.columns, first, net.bits, request.index ^ (request.index >> 1)))
 
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, PlainValidator
 
-from tracer.lanes import Bundle, Plugin, UInt, Vec2, kernel, select, to_float
+from tracer.lanes import Bundle, Plugin, UInt, Vec2, kernel, select, to_float, to_int
 from tracer.samplers.base import Request, Sample, Sampler, pair_by_pair
-from tracer.samplers.hashing import below_one, derive, permute, random_pair
+from tracer.samplers.hashing import below_one, derive, jitter, permute
 from tracer.scene.model import MAX_SAMPLES
 
 
@@ -25,13 +25,13 @@ def _jittered(grid: Grid, index: UInt, seed: UInt) -> Vec2:
     cell = permute(index, grid.count, seed)
     if grid.cells != grid.count:
         # Dealing the cells out in a random order gives any leftover samples to random cells.
-        cell = permute(cell % grid.cells, grid.cells, derive(seed, 1))
+        cell = permute(to_int(cell) % to_int(grid.cells), grid.cells, derive(seed, 1))
     is_long = cell < grid.long_cells
     columns = grid.columns + is_long
-    column = select(is_long, cell, cell - grid.long_cells) % columns
-    jitter = random_pair(derive(seed, 2), index)
+    column = to_int(select(is_long, cell, cell - grid.long_cells)) % to_int(columns)
+    within = jitter(~seed, index)
     return below_one(
-        Vec2((column + jitter.x) / columns, (to_float(cell - column) + jitter.y * columns) / grid.cells)
+        Vec2((column + within.x) / columns, (to_float(cell - column) + within.y * columns) / grid.cells)
     )
 
 

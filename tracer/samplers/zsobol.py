@@ -11,8 +11,8 @@ from tracer.samplers.hashing import derive, mix, owen_scramble
 from tracer.samplers.nets import BITS, Net, digits_of, index_bits, scrambled
 from tracer.samplers.sobol import first_four_dimensions
 
-TILE_BITS = 6
-"""Tiles of 64 by 64 pixels share a sequence. A float32 could not tell the points of a larger one apart."""
+TILE_BITS = 5
+"""Tiles of 32 by 32 pixels share a sequence. Larger ones cost time and add nothing that the eye can see."""
 
 
 class Curve(Bundle):

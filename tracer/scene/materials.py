@@ -216,7 +216,20 @@ class NormalMap(Perturbed):
 
 
 AnyMaterial = (
-    Diffuse | Conductor | RoughConductor | Dielectric | ThinDielectric | RoughDielectric | Plastic | RoughPlastic
-    | Principled | Null | TwoSided | Masked | Blend | BumpMap | NormalMap
-)  # fmt: skip
+    Diffuse
+    | Conductor
+    | RoughConductor
+    | Dielectric
+    | ThinDielectric
+    | RoughDielectric
+    | Plastic
+    | RoughPlastic
+    | Principled
+    | Null
+    | TwoSided
+    | Masked
+    | Blend
+    | BumpMap
+    | NormalMap
+)
 Material = Annotated[AnyMaterial, Field(discriminator="type")]

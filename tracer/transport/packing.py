@@ -78,7 +78,7 @@ def pack_scene(scene: model.Scene) -> PackedScene:
         materials=materials,
         lighting=pack_lighting(scene, shapes, world, textures),
         appearances=appearances,
-        routes=Table(routes[world.shape_of_primitive]),
+        routes=Table(routes[world.shape_of_primitive]).frozen(),
         queue_count=len(materials.kinds) + 1,
         max_depth=UNLIMITED if scene.max_depth < 0 else scene.max_depth,
         hide_emitters=scene.hide_emitters,

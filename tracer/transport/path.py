@@ -1,7 +1,12 @@
 """One step of a path: the estimator itself (Kajiya 1986; Veach 1997, chapter 9).
 
-Slot k of the sampler gives the direction of the path's k-th segment and the light sample at its end. Those
-two multiply in one term of the estimate, so a sampler that stratifies four dimensions can help with both.
+Each vertex takes two pairs of numbers, one for the light and one for the bounce. A slot of the sampler holds
+the same pair for two successive vertices, since those multiply in the estimate:
+
+    slot 0: film, light 1    slot 2: bounce 1, bounce 2    slot 3: light 2, light 3    slot 4: bounce 3, 4 ...
+
+Slot 1 holds the number for Russian roulette. With a lens, the lens takes the place of light 1, which moves
+to slot 1.
 """
 
 from tracer.lanes import (
@@ -22,7 +27,7 @@ from tracer.lanes import (
     select,
     square,
 )
-from tracer.samplers.base import Replicate, draw
+from tracer.samplers.base import Replicate, Sample, draw
 from tracer.samplers.hashing import mix, to_unit
 from tracer.transport.camera import camera_ray
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray, Surface, step_off
@@ -36,8 +41,11 @@ from tracer.transport.materials.library import scatter
 from tracer.transport.packing import PackedScene
 
 CAMERA_SLOT, EXTRAS_SLOT = 0, 1
-ROULETTE_DEPTH = 5
-MAX_SURVIVAL = 0.95
+ROULETTE_DEPTH = 3
+ROULETTE_THROUGHPUT = 0.25
+"""Dimmer paths play roulette. Boosting survivors all the way to 1 would cost more in noise than it saves."""
+LONG_PATH, MAX_SURVIVAL = 16, 0.95
+"""Even a path that loses nothing must end."""
 SHADOW_REACH = 1 - 1e-4
 """Shadow rays stop just short of the light, which would otherwise shadow itself."""
 
@@ -51,7 +59,8 @@ class Path(Record):
     throughput: Color
     pdf: Float
     """Of the latest direction."""
-    light_u: Vec2
+    held_u: Vec2
+    """The second half of the latest slot."""
     roulette_u: Float
     eta: Float = 1.0
     """The product of the refractions so far."""
@@ -77,11 +86,18 @@ def power_heuristic(pdf: Float, other_pdf: Float) -> Float:
 def start_path(
     scene: PackedScene, sampler: Replicate, number: Int, pixel: UInt, index: UInt
 ) -> tuple[Ray, Path]:
-    u, extra = draw(sampler, pixel, index, CAMERA_SLOT), draw(sampler, pixel, index, EXTRAS_SLOT)
+    u = extra = draw(sampler, pixel, index, CAMERA_SLOT)
+    if scene.max_depth > ROULETTE_DEPTH or scene.camera.aperture_radius > 0:
+        extra = draw(sampler, pixel, index, EXTRAS_SLOT)
     # The film shares its slot with the lens if there is one, and otherwise with the first light sample.
     light_u = extra.second if scene.camera.aperture_radius > 0 else u.second
     ray, weight = camera_ray(scene.camera, pixel, u.first, u.second)
     return ray, Path(number, pixel, index, ONE * weight, MIRROR_LIKE, light_u, extra.first.x + 2.0**-25)
+
+
+@kernel
+def numbers_for(sampler: Replicate, path: Path, depth: int) -> Sample:
+    return draw(sampler, path.pixel, path.index, EXTRAS_SLOT + depth)
 
 
 @kernel
@@ -96,7 +112,7 @@ def _found_by_bounce(path: Path, radiance: Color, light_pdf: Float) -> Color:
 @kernel
 def escape(scene: PackedScene, ray: Ray, path: Path) -> Color:
     """The light gathered by a path that leaves the scene."""
-    sky = scene.lighting.sky(SkyQuery(ray.direction, path.light_u, False))
+    sky = scene.lighting.sky(SkyQuery(ray.direction, path.held_u, False))
     return _found_by_bounce(path, sky.radiance, sky.pdf * scene.lighting.sky_probability)
 
 
@@ -117,20 +133,21 @@ def _shadow_ray(surface: Surface, light: LightSample, source: Int) -> Ray:
 
 
 @kernel
-def _roulette(path: Path) -> tuple[Path, Mask]:
+def _roulette(path: Path, depth: int) -> tuple[Path, Mask]:
     """End dim paths at random and boost the rest (Arvo and Kirk 1990).
 
     One number, rescaled at each survival, serves the whole path, so path lengths are stratified too.
     """
-    survival = minimum(largest(abs(path.throughput)) * square(path.eta), MAX_SURVIVAL)
+    survival = minimum(
+        largest(abs(path.throughput)) * square(path.eta) / ROULETTE_THROUGHPUT,
+        select(depth > LONG_PATH, MAX_SURVIVAL, 1.0),
+    )
     boosted = replace(path, throughput=path.throughput / survival, roulette_u=path.roulette_u / survival)
     return boosted, path.roulette_u < survival
 
 
 @kernel
-def advance(
-    scene: PackedScene, sampler: Replicate, ray: Ray, hit: Hit, path: Path, depth: int, active: Mask
-) -> Step:
+def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: Sample, depth: int, active: Mask) -> Step:
     """Shade the end of a path's segment number `depth`, counted from 1, and start the next."""
     surface, wo = surface_at(scene.geometry, ray, hit, active), -ray.direction
     appearance = scene.appearances[surface.shape]
@@ -147,13 +164,13 @@ def advance(
     if depth >= scene.max_depth:
         return Step(emission, ray, Color(0, 0, 0), ray, path, False)
 
-    u = draw(sampler, path.pixel, path.index, EXTRAS_SLOT + depth)
-    spare_u = to_unit(mix(bits_of(u.first.x) + mix(bits_of(u.first.y))))
+    light_u, bounce_u = (path.held_u, u.first) if depth & 1 else (u.first, path.held_u)
+    spare_u = to_unit(mix(bits_of(bounce_u.x) + mix(bits_of(bounce_u.y))))
     light = sample_light(
-        scene.lighting, scene.geometry, surface.point, path.light_u, active & appearance.takes_light
+        scene.lighting, scene.geometry, surface.point, light_u, active & appearance.takes_light
     )
     bsdf = scatter(
-        scene.materials, appearance.material, surface, wo, light.direction, u.first, spare_u, active
+        scene.materials, appearance.material, surface, wo, light.direction, bounce_u, spare_u, active
     )
     direct = _direct_light(path, light, bsdf.light)
 
@@ -163,11 +180,11 @@ def advance(
         throughput=path.throughput * bounce.weight,
         pdf=bounce.pdf,
         eta=path.eta * bounce.eta,
-        light_u=u.second,
+        held_u=u.second,
     )
     alive = active & is_lit(path.throughput)
     if depth >= ROULETTE_DEPTH:
-        path, survives = _roulette(path)
+        path, survives = _roulette(path, depth)
         alive &= survives
     onward = Ray(step_off(surface, bounce.wi), bounce.wi, INFINITY, source)
     return Step(emission, _shadow_ray(surface, light, source), direct, onward, path, alive)

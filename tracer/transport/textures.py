@@ -23,7 +23,6 @@ from tracer.lanes import (
     kernel,
     lerp,
     minimum,
-    routine,
     select,
     sqrt,
     to_float,
@@ -144,9 +143,16 @@ class TextureSet:
                         else SRGB_BYTES
                     )
                     row = Texture(
-                        kind, Color(*[texture.scale] * 3), u_axis, v_axis, offset, Vec2(width, height), self._store(texture),
-                        wrap=WRAP_MODES[texture.wrap_mode], smooth=texture.filter_type == "bilinear",
-                    )  # fmt: skip
+                        kind,
+                        Color(*[texture.scale] * 3),
+                        u_axis,
+                        v_axis,
+                        offset,
+                        Vec2(width, height),
+                        self._store(texture),
+                        wrap=WRAP_MODES[texture.wrap_mode],
+                        smooth=texture.filter_type == "bilinear",
+                    )
             self._numbers[id(texture)] = len(self._rows)
             self._rows.append(row)
         return self._numbers[id(texture)]
@@ -196,14 +202,31 @@ def _wrapped(position: Float, size: Float, mode: Int) -> Int:
     return to_int(clamp(select(mode == CLAMP, position, folded), 0.0, size - 1))
 
 
-@routine
-def _texel(data: TextureData, kind: Int, index: Int) -> Color:
-    word = to_int(data.bytes[select(kind == FLOATS, 0, index)])
+@kernel
+def _decoded(word: UInt, is_srgb: Mask) -> Color:
+    word = to_int(word)
     color = Color(to_float(word & 255), to_float(word >> 8 & 255), to_float(word >> 16 & 255)) * (1 / 255)
-    color = select(kind == SRGB_BYTES, decode_srgb(color), color)
+    return select(is_srgb, decode_srgb(color), color)
+
+
+@kernel
+def _texels(
+    data: TextureData, kind: Int, a: Int, b: Int, c: Int, d: Int
+) -> tuple[Color, Color, Color, Color]:
+    """Four at once, so that their cache misses overlap."""
+    words, is_srgb = (data.bytes[a], data.bytes[b], data.bytes[c], data.bytes[d]), kind == SRGB_BYTES
+    first, second = _decoded(words[0], is_srgb), _decoded(words[1], is_srgb)
+    third, fourth = _decoded(words[2], is_srgb), _decoded(words[3], is_srgb)
     if any(kind == FLOATS):
-        color = select(kind == FLOATS, data.floats[index], color)
-    return color
+        first, second = (
+            select(kind == FLOATS, data.floats[a], first),
+            select(kind == FLOATS, data.floats[b], second),
+        )
+        third, fourth = (
+            select(kind == FLOATS, data.floats[c], third),
+            select(kind == FLOATS, data.floats[d], fourth),
+        )
+    return first, second, third, fourth
 
 
 @kernel
@@ -240,13 +263,8 @@ def look_up(data: TextureData, lookup: Lookup) -> Texel:
     width = to_int(texture.size.x)
     upper = texture.first + width * _wrapped(corner.y, texture.size.y, texture.wrap)
     lower = texture.first + width * _wrapped(corner.y + 1, texture.size.y, texture.wrap)
-    upper_left, upper_right = (
-        _texel(data, texture.kind, upper + left),
-        _texel(data, texture.kind, upper + right),
-    )
-    lower_left, lower_right = (
-        _texel(data, texture.kind, lower + left),
-        _texel(data, texture.kind, lower + right),
+    upper_left, upper_right, lower_left, lower_right = _texels(
+        data, texture.kind, upper + left, upper + right, lower + left, lower + right
     )
 
     top, bottom = lerp(upper_left, upper_right, blend.x), lerp(lower_left, lower_right, blend.x)

@@ -3,9 +3,7 @@
 from tracer.lanes import (
     BELOW_ONE,
     Float,
-    Int,
     Mask,
-    Table,
     Vec2,
     Vec3,
     clamp,
@@ -30,7 +28,8 @@ def square_to_disk(u: Vec2) -> Vec2:
 
 @kernel
 def square_to_cosine_hemisphere(u: Vec2) -> Vec3:
-    disk = square_to_disk(u)
+    """By polar coordinates, which measure better than the concentric map with nets and lattices."""
+    disk = sqrt(u.x) * unit_circle(u.y)
     return Vec3(disk.x, disk.y, sqrt(maximum(1 - disk.x * disk.x - disk.y * disk.y, 1e-12)))
 
 
@@ -62,14 +61,3 @@ def choose(u: Vec2, probability: Float) -> tuple[Mask, Vec2]:
     return chosen, Vec2(
         rescale(u.x, select(chosen, 0.0, probability), select(chosen, probability, 1 - probability)), u.y
     )
-
-
-@kernel
-def find_interval(cumulative: Table[Float], start: Int, count: Int, u: Float) -> Int:
-    """The last of the `count` entries from `start` that is not above `u`, by bisection."""
-    found = start
-    while count > 1:
-        half = count >> 1
-        found = select(cumulative[found + half] <= u, found + half, found)
-        count -= half
-    return found

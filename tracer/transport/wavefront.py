@@ -28,14 +28,14 @@ from tracer.lanes import (
     store_batch,
     to_int,
 )
-from tracer.samplers.base import Replicate
+from tracer.samplers.base import Replicate, Sample
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray, step_off
 from tracer.transport.geometry.tracing import Tracing, new_tracing, surface_at, trace
 from tracer.transport.geometry.triangles import BLOCKED
 from tracer.transport.packing import PackedScene
-from tracer.transport.path import Path, advance, escape, is_lit, start_path
+from tracer.transport.path import Path, advance, escape, is_lit, numbers_for, start_path
 
-WAVE = 2048
+WAVE = 1024
 QUEUE_STRIDE = WAVE + 16
 """Room for one kind of material's paths, and for the batch that `push` may write past them."""
 
@@ -57,6 +57,8 @@ class Wave(Bundle):
     rays: Queue[Ray]
     paths: Queue[Path]
     arrivals: Queue[Arrival]
+    escapes: Queue[Arrival]
+    numbers: Queue[Sample]
     queue_ends: Table[Int]
     shadow_rays: Queue[Ray]
     pending: Queue[Deposit]
@@ -69,6 +71,8 @@ def new_wave(scene: PackedScene) -> Wave:
         rays=Queue.zeros(Ray, WAVE),
         paths=Queue.zeros(Path, WAVE),
         arrivals=Queue.zeros(Arrival, QUEUE_STRIDE * scene.queue_count),
+        escapes=Queue.zeros(Arrival, WAVE),
+        numbers=Queue.zeros(Sample, WAVE),
         queue_ends=Table.zeros(Int, scene.queue_count),
         shadow_rays=Queue.zeros(Ray, WAVE),
         pending=Queue.zeros(Deposit, WAVE),
@@ -142,14 +146,14 @@ def _sort(scene: PackedScene, wave: Wave, count: Int, depth: int) -> None:
     """Finish the paths that hit nothing, and queue the others by their kind of material."""
     for queue in range(scene.queue_count):
         wave.queue_ends[queue] = queue * QUEUE_STRIDE
-    sees_sky = scene.lighting.has_sky & ((depth > 1) | ~scene.hide_emitters)
+    escaped, sees_sky = 0, scene.lighting.has_sky & ((depth > 1) | ~scene.hide_emitters)
     for start in range(0, count, lane_count()):
         arrival = Arrival(
             batch_at(wave.rays, start), batch_at(wave.tracing.hits, start), batch_at(wave.paths, start)
         )
         active, missed = start + lane_index() < count, arrival.hit.primitive == NOTHING
-        if sees_sky and any(active & missed):
-            _deposit(wave, arrival.path.number, escape(scene, arrival.ray, arrival.path), active & missed)
+        if sees_sky:
+            escaped = push(wave.escapes, escaped, arrival, active & missed)
         route = scene.routes[arrival.hit.primitive]
         # At the last depth only lights matter.
         waiting = active & ~missed & ((depth < scene.max_depth) | ((route & 1) != 0))
@@ -157,6 +161,14 @@ def _sort(scene: PackedScene, wave: Wave, count: Int, depth: int) -> None:
             alike = waiting & (route >> 1 == queue)
             if any(alike):
                 wave.queue_ends[queue] = push(wave.arrivals, wave.queue_ends[queue], arrival, alike)
+    for start in range(0, escaped, lane_count()):
+        arrival = batch_at(wave.escapes, start)
+        _deposit(
+            wave,
+            arrival.path.number,
+            escape(scene, arrival.ray, arrival.path),
+            start + lane_index() < escaped,
+        )
 
 
 @routine
@@ -164,10 +176,23 @@ def _shade(scene: PackedScene, sampler: Replicate, wave: Wave, depth: int) -> tu
     """Returns how many paths go on, and how many shadow rays they cast."""
     alive, shadows = to_int(0), to_int(0)
     for queue in range(scene.queue_count):
-        end = wave.queue_ends[queue]
-        for start in range(queue * QUEUE_STRIDE, end, lane_count()):
+        first, end = queue * QUEUE_STRIDE, wave.queue_ends[queue]
+        # Hashing is one long chain of dependent steps. In a loop of its own, several chains overlap.
+        for start in range(first, end if depth < scene.max_depth else first, lane_count()):
+            store_batch(
+                wave.numbers, start - first, numbers_for(sampler, batch_at(wave.arrivals, start).path, depth)
+            )
+        for start in range(first, end, lane_count()):
             arrival, active = batch_at(wave.arrivals, start), start + lane_index() < end
-            step = advance(scene, sampler, arrival.ray, arrival.hit, arrival.path, depth, active)
+            step = advance(
+                scene,
+                arrival.ray,
+                arrival.hit,
+                arrival.path,
+                batch_at(wave.numbers, start - first),
+                depth,
+                active,
+            )
             _deposit(wave, arrival.path.number, step.emission, active & is_lit(step.emission))
             lit = active & is_lit(step.direct)
             push(wave.shadow_rays, shadows, step.shadow_ray, lit)

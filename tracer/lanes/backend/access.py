@@ -7,10 +7,19 @@ from llvmlite import ir
 
 from tracer.lanes import primitives
 from tracer.lanes.backend.emitter import Emitter, rule, width_of
-from tracer.lanes.backend.shuffles import WORD, compress, gather_rows, gather_words, scatter_rows
+from tracer.lanes.backend.shuffles import (
+    WORD,
+    can_permute,
+    compress,
+    gather_rows,
+    gather_words,
+    permute,
+    scatter_rows,
+    spill_lanes,
+)
 from tracer.lanes.backend.types import ELEMENTS, I32, I64, POINTER, Reference, Value, common_width, lanes_of
-from tracer.lanes.memory import CACHE_LINE, Blocks, Queue, Table
-from tracer.lanes.native import HANDLE, struct_dtype
+from tracer.lanes.memory import CACHE_LINE, QUEUE_LENGTH, Blocks, Queue, Table
+from tracer.lanes.native import struct_dtype
 from tracer.lanes.values import Kind, Layout, is_layout, kinds, layout_of, members, row_dtype
 
 ADDRESS = 8
@@ -66,9 +75,10 @@ class _Opened:
         self.layout = layout_of(get_args(container.layout)[0])
         self.data = emit.load(container.address, POINTER, constant=True)
         self.length = emit.load(emit.offset(container.address, ADDRESS), I64, constant=True)
+        self.columns = emit.load(emit.offset(container.address, 2 * ADDRESS), POINTER, constant=True)
         self.width = emit.target.node_width if self.family is Blocks else 1
         self.step = WORD if self.family is Queue else struct_dtype(self.layout).itemsize * self.width
-        self.stride = emit.builder.mul(self.length, I64(WORD)) if self.family is Queue else None
+        self.stride = QUEUE_LENGTH * WORD if self.family is Queue else None
 
     def at(self, index: Value) -> ir.Value:
         return self.emit.offset(self.data, self.emit.builder.mul(self.emit.index(index), I64(self.step)))
@@ -87,8 +97,37 @@ class _Opened:
         """The address of each lane's row."""
         if self.family is not Table:
             raise TypeError("only a Table takes a different index in each lane")
-        lanes = (self.emit.builder.extract_element(index.only, I32(lane)) for lane in range(index.width))
-        return [self.at(Value(Kind.UINT, 1, [lane])) for lane in lanes]
+        return [self.at(Value(Kind.UINT, 1, [lane])) for lane in spill_lanes(self.emit, index.only)]
+
+    def gather(self, index: Value) -> list[ir.Value]:
+        count = len(kinds(self.layout))
+        if self.family is Queue or count == 1:
+            columns = (self.emit.offset(self.data, field * (self.stride or 0)) for field in range(count))
+            return [gather_words(self.emit, column, index) for column in columns]
+        return gather_rows(self.emit, self.rows(index), count)
+
+    def look_up(self, index: Value) -> list[ir.Value]:
+        """A table that fits in a vector takes one permutation for each field instead of a gather."""
+        emit, builder, vector = self.emit, self.emit.builder, index.only.type
+        if self.family is not Table or index.width != emit.target.width or not can_permute(emit):
+            return self.gather(index)
+        with builder.if_else(builder.icmp_unsigned("!=", builder.ptrtoint(self.columns, I64), I64(0))) as (
+            small,
+            large,
+        ):
+            with small:
+                offsets = (field * WORD * index.width for field in range(len(kinds(self.layout))))
+                columns = (
+                    emit.load(emit.offset(self.columns, offset), vector, constant=True) for offset in offsets
+                )
+                quick = [permute(emit, column, index.only) for column in columns], builder.block
+            with large:
+                slow = self.gather(index), builder.block
+        words = [builder.phi(vector) for _ in quick[0]]
+        for values, block in quick, slow:
+            for word, value in zip(words, values, strict=True):
+                word.add_incoming(value, block)
+        return words
 
 
 @rule(len)
@@ -105,15 +144,9 @@ def _get(emit: Emitter, container: Reference, index: Value) -> Value | Reference
         index = opened.clamp(index)
     if index.width == 1:
         return read(emit, opened.at(index), opened.layout, opened.width, opened.stride)
-    element_kinds = kinds(opened.layout)
-    if opened.family is Queue or len(element_kinds) == 1:
-        words, column = [], opened.data
-        for _ in element_kinds:
-            words.append(gather_words(emit, column, index))
-            column = emit.offset(column, opened.stride or 0)
-    else:
-        words = gather_rows(emit, opened.rows(index), len(element_kinds))
-    parts = [_from_memory(emit, *pair) for pair in zip(element_kinds, words, strict=True)]
+    parts = [
+        _from_memory(emit, *pair) for pair in zip(kinds(opened.layout), opened.look_up(index), strict=True)
+    ]
     return Value(opened.layout, index.width, parts)
 
 
@@ -186,7 +219,7 @@ def call_plugin(emit: Emitter, plugin: Reference, question: Value) -> Value:
         emit.scratch(row_dtype(layout).itemsize * width) for layout in (asked, answered)
     )
     write(emit, question_at, emit.cast(question, asked, width))
-    data = emit.load(emit.offset(plugin.address, HANDLE.itemsize - ADDRESS), POINTER, constant=True)
+    data = emit.load(emit.offset(plugin.address, ADDRESS), POINTER, constant=True)
     arguments = emit.scratch(3 * ADDRESS)
     for position, address in enumerate((data, question_at, answer_at)):
         builder.store(address, emit.offset(arguments, position * ADDRESS))

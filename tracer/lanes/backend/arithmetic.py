@@ -58,7 +58,7 @@ def _divide(emit: Emitter, a: Value, b: Value) -> Value:
 
 @rule(operator.floordiv)
 def _quotient(emit: Emitter, a: Value, b: Value) -> Value:
-    """For integers that are not negative. No CPU divides integer vectors, but doubles hold 32 bits exactly."""
+    """For integers that are not negative. No CPU divides integer vectors, but a double holds 32 bits."""
 
     def instruction(kind: Kind, x: ir.Value, y: ir.Value) -> ir.Value:
         builder = emit.builder

@@ -51,6 +51,30 @@ def gather_rows(emit: Emitter, rows: list[ir.Value], length: int) -> list[ir.Val
     return [words[position] for position in range(length)]
 
 
+class _VolatileLoad(ir.instructions.LoadInstr):
+    def descr(self, buf: list[str]) -> None:
+        buf.append(f"load volatile i32, ptr {self.operands[0].get_reference()}\n")
+
+
+def spill_lanes(emit: Emitter, vector: ir.Value) -> list[ir.Value]:
+    """A vector's lanes as scalars, by way of the stack. Extracting them would occupy the vector units."""
+    space, lanes = emit.scratch(WORD * width_of(vector)), []
+    emit.builder.store(vector, space)
+    for lane in range(width_of(vector)):
+        lanes.append(_VolatileLoad(emit.builder.block, emit.offset(space, lane * WORD), typ=I32))
+        emit.builder._insert(lanes[-1])
+    return lanes
+
+
+def can_permute(emit: Emitter) -> bool:
+    return emit.target.has({8: "avx2", 16: "avx512f"}.get(emit.target.width, "none"))
+
+
+def permute(emit: Emitter, word: ir.Value, order: ir.Value) -> ir.Value:
+    name = "x86.avx2.permd" if width_of(word) == 8 else "x86.avx512.permvar.si.512"
+    return emit.intrinsic(name, word.type, word, order, overloaded=False)
+
+
 def gather_words(emit: Emitter, base: ir.Value, index: Value) -> ir.Value:
     builder, vector = emit.builder, ir.VectorType(I32, index.width)
     addresses = builder.gep(base, [index.only], source_etype=I32)
@@ -89,5 +113,5 @@ def compress(emit: Emitter, words: list[ir.Value], mask: Value) -> list[ir.Value
     if mask.width == 8 and emit.target.has("avx2") and not emit.target.has("avx512vl"):
         row = builder.zext(emit.mask_bits(mask), I64)
         order = builder.load(builder.gep(_compress_orders(builder.module), [I64(0), row]))
-        return [emit.intrinsic("x86.avx2.permd", vector, word, order, overloaded=False) for word in words]
+        return [permute(emit, word, order) for word in words]
     return [emit.intrinsic("experimental.vector.compress", vector, word, mask.only, word) for word in words]

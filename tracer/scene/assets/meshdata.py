@@ -34,7 +34,8 @@ class MeshData:
         if faces.min() < 0 or faces.max() >= count:
             face, corner = np.argwhere((faces < 0) | (faces >= count))[0]
             raise ValueError(
-                f"triangle {face} uses vertex {faces[face, corner]}, but the vertices run from 0 to {count - 1}"
+                f"triangle {face} uses vertex {faces[face, corner]}, "
+                f"but the vertices run from 0 to {count - 1}"
             )
         return MeshData(
             positions,
@@ -50,7 +51,7 @@ def _rows(values: Any, name: str, columns: int, count: int | None) -> np.ndarray
         with np.errstate(over="ignore", invalid="ignore"):
             rows = np.ascontiguousarray(values, np.float32)
     except TypeError:
-        rows = np.empty(0)
+        rows = np.empty(0, np.float32)
     if rows.ndim != 2 or rows.shape[1] != columns or count not in (None, len(rows)):
         raise ValueError(f"expected one {name} of {columns} numbers for each vertex")
     if not np.isfinite(rows).all():

@@ -79,9 +79,9 @@ class _Reader:
             try:
                 self.built[place] = TypeAdapter(model).validate_python(given, context=self.assets)
             except ValidationError as error:
-                raise [self.report((*place, *inner), text) for inner, text in explain(error, given)][
-                    0
-                ] from None
+                for inner, text in explain(error, given):
+                    self.report((*place, *inner), text)
+                raise _Reported from None
         return self.built[place]
 
     def set_parameters(self, parameters: dict[str, str]) -> None:

@@ -207,6 +207,23 @@ class Hierarchy:
     order: np.ndarray
     """The items, arranged so that every span is a range."""
 
+    @property
+    def levels(self) -> int:
+        return int(self.spans["level"].max())
+
+    def crowding(self, leaf_cost: float = 1.0) -> float:
+        """The most boxes that a random line through any large node can expect to meet (Cauchy's formula)."""
+        spans = self.spans
+        x, y, z = (spans["box"]["upper"].astype(float) - spans["box"]["lower"]).T
+        area = x * y + y * z + z * x
+        beneath = np.where(spans["children"] > 0, area, area * leaf_cost)
+        for level in reversed(range(self.levels)):
+            parents = np.flatnonzero((spans["level"] == level) & (spans["children"] > 0))
+            beneath[parents] += np.add.reduceat(
+                beneath * (spans["level"] == level + 1), spans["first_child"][parents]
+            )
+        return float((beneath / np.maximum(area, 1e-60))[spans["count"] >= len(self.order) // 2].max())
+
 
 def build(boxes: Table[Box], node_width: int, leaf_size: int) -> Hierarchy:
     """`boxes` is used as scratch space."""

@@ -46,10 +46,13 @@ class Tracing(Bundle):
 
 
 def new_tracing(geometry: Geometry, rays: int) -> Tracing:
-    sizes = max(rays, CHUNK), geometry.levels, geometry.objects.array.shape[-1]
-    local = (Queue.zeros(layout, CHUNK) for layout in (Ray, Hit, Int, Task))
+    most, width = max(rays, CHUNK), geometry.objects.array.shape[-1]
     return Tracing(
-        Queue.zeros(Hit, rays), Queue.zeros(Int, rays), new_triangle_walk(*sizes), new_walk(*sizes), *local
+        Queue.zeros(Hit, rays),
+        Queue.zeros(Int, rays),
+        new_triangle_walk(most, geometry.levels, geometry.crowding, width),
+        new_walk(most, geometry.levels, geometry.object_crowding, width),
+        *(Queue.zeros(layout, CHUNK) for layout in (Ray, Hit, Int, Task)),
     )
 
 

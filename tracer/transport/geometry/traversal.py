@@ -2,7 +2,7 @@
 
 Taking one ray down the tree mispredicts a branch at nearly every step. Here a step is a *task*, one ray
 against all children of one node, and tasks run in branch-free loops over lists, so that the processor
-overlaps many of them along with their cache misses. Each ray still tries its nearest child first.
+overlaps many of them along with their cache misses.
 """
 
 from typing import Any
@@ -21,6 +21,7 @@ from tracer.lanes import (
     batch_at,
     bits_of,
     copysign,
+    fused_multiply_add,
     kernel,
     lane_count,
     lane_index,
@@ -29,6 +30,7 @@ from tracer.lanes import (
     maximum,
     minimum,
     node_index,
+    prefetch,
     push,
     select,
     smallest,
@@ -39,6 +41,11 @@ from tracer.transport.geometry.rays import ROUNDING, Hit, Ray
 
 CHUNK = 256
 """Tasks taken at a time."""
+CROWDED = 24
+"""Trying the nearest child first costs a third more for each node. It pays only in trees where a ray that
+never stops can expect to meet more boxes than this."""
+LOOK_AHEAD = 6
+"""How many tasks before its turn a node or leaf is fetched."""
 
 
 class Child(Record):
@@ -71,11 +78,13 @@ class Walk(Bundle):
     nearest: Queue[Task]
     nodes: Queue[Task]
     leaves: Queue[Task]
+    nearest_first: Mask
 
 
-def new_walk(rays: int, levels: int, node_width: int) -> Walk:
+def new_walk(rays: int, levels: int, crowding: float, node_width: int) -> Walk:
     waiting = Queue.zeros(Task, rays + CHUNK * node_width * (levels + 1))
-    return Walk(Queue.zeros(Slabs, rays), waiting, *(Queue.zeros(Task, CHUNK) for _ in range(3)))
+    nearest, nodes, leaves = (Queue.zeros(Task, CHUNK) for _ in range(3))
+    return Walk(Queue.zeros(Slabs, rays), waiting, nearest, nodes, leaves, crowding > CROWDED)
 
 
 def pack_nodes(tree: Hierarchy, width: int, first_node: int, leaf_numbers: np.ndarray) -> np.ndarray:
@@ -143,12 +152,18 @@ def traverse(
         nearest = 0
         for index in range(nodes):
             task = walk.nodes[index]
+            prefetch(tree, walk.nodes[index + LOOK_AHEAD].link)
             slabs, children = walk.slabs[task.ray], tree[task.link]
             middle = children.centre * slabs.inverse + slabs.offset
-            near = maximum(largest(middle - children.half_size * slabs.spread), 0.0)
-            far = minimum(smallest(middle + children.half_size * slabs.spread), hits[task.ray].distance)
+            near = maximum(largest(fused_multiply_add(-children.half_size, slabs.spread, middle)), 0.0)
+            far = minimum(
+                smallest(fused_multiply_add(children.half_size, slabs.spread, middle)),
+                hits[task.ray].distance,
+            )
             crossed = near <= far * (1 + ROUNDING)
-            first = _only_lowest(near, crossed)
             found = Task(task.ray, children.link, near)
-            nearest = push(walk.nearest, nearest, found, first)
-            waiting = push(walk.waiting, waiting, found, crossed & ~first)
+            if walk.nearest_first:
+                first = _only_lowest(near, crossed)
+                nearest = push(walk.nearest, nearest, found, first)
+                crossed &= ~first
+            waiting = push(walk.waiting, waiting, found, crossed)

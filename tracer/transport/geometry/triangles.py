@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracer.lanes import (
-    INFINITY,
     Blocks,
     Bundle,
     Float,
@@ -16,20 +15,17 @@ from tracer.lanes import (
     Table,
     Vec3,
     batch_at,
-    bits_of,
-    first_lane,
-    from_bits,
+    dot,
     fused_multiply_add,
     kernel,
-    lane,
     lane_count,
     lane_index,
     largest,
     launch,
-    lowest,
     maximum,
     minimum,
-    replace,
+    prefetch,
+    push,
     rounded_product,
     routine,
     select,
@@ -40,11 +36,18 @@ from tracer.lanes import (
 from tracer.transport.geometry.building import Box, build
 from tracer.transport.geometry.meshes import Triangle, Vertex
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
-from tracer.transport.geometry.traversal import Child, Task, Walk, enter, new_walk, pack_nodes, traverse
+from tracer.transport.geometry.traversal import (
+    CHUNK,
+    LOOK_AHEAD,
+    Child,
+    Task,
+    Walk,
+    enter,
+    new_walk,
+    pack_nodes,
+    traverse,
+)
 
-LEAF_ROWS = 10
-"""x, y and z of each of three corners, then the triangles' numbers."""
-NUMBER_ROW = 9
 NOT_A_NUMBER = float("nan")
 BLOCKED = -1.0
 """The distance given to a shadow ray that has hit something: all its other tasks lapse."""
@@ -52,7 +55,9 @@ BLOCKED = -1.0
 
 class TriangleTrees(Bundle):
     nodes: Blocks[Child]
-    leaves: Blocks[Float]
+    leaves: Blocks[Vec3]
+    """Three entries a leaf, one for each axis, with that coordinate of the triangles' three corners."""
+    numbers: Blocks[Int]
 
 
 class Shear(Record):
@@ -66,13 +71,24 @@ class Shear(Record):
     source: Int
 
 
+class Strike(Record):
+    ray: Int
+    distance: Float
+    primitive: Int
+
+
 class TriangleWalk(Bundle):
     walk: Walk
     shears: Queue[Shear]
+    strikes: Queue[Strike]
 
 
-def new_triangle_walk(rays: int, levels: int, node_width: int) -> TriangleWalk:
-    return TriangleWalk(new_walk(rays, levels, node_width), Queue.zeros(Shear, rays))
+def new_triangle_walk(rays: int, levels: int, crowding: float, node_width: int) -> TriangleWalk:
+    return TriangleWalk(
+        new_walk(rays, levels, crowding, node_width),
+        Queue.zeros(Shear, rays),
+        Queue.zeros(Strike, CHUNK * node_width),
+    )
 
 
 @kernel
@@ -87,20 +103,19 @@ class LeafFilling(Bundle):
     vertices: Table[Vertex]
     triangles: Table[Triangle]
     members: Blocks[Int]
-    leaves: Blocks[Float]
-    first_primitive: Int
+    leaves: Blocks[Vec3]
 
 
 @kernel
 def fill_leaves(job: LeafFilling) -> None:
     for leaf in range(len(job.members)):
         members = job.members[leaf]
-        triangle, row = job.triangles[members], leaf * LEAF_ROWS
-        for vertex in (triangle.a, triangle.b, triangle.c):
-            corner = select(members == NOTHING, NOT_A_NUMBER, job.vertices[vertex].position)
-            job.leaves[row], job.leaves[row + 1], job.leaves[row + 2] = corner.x, corner.y, corner.z
-            row += 3
-        job.leaves[row] = from_bits(members + job.first_primitive)
+        triangle = job.triangles[members]
+        a = select(members == NOTHING, NOT_A_NUMBER, job.vertices[triangle.a].position)
+        b, c = job.vertices[triangle.b].position, job.vertices[triangle.c].position
+        job.leaves[3 * leaf] = Vec3(a.x, b.x, c.x)
+        job.leaves[3 * leaf + 1] = Vec3(a.y, b.y, c.y)
+        job.leaves[3 * leaf + 2] = Vec3(a.z, b.z, c.z)
 
 
 @dataclass(frozen=True)
@@ -110,6 +125,7 @@ class Forest:
     bounds: list[np.ndarray]
     """The lower and upper corner of each tree."""
     levels: int
+    crowding: float
 
 
 def build_forest(
@@ -117,7 +133,7 @@ def build_forest(
 ) -> Forest:
     """One tree for each range of triangles. An empty range gets the root NOTHING."""
     nodes, members = [np.empty((0, 7, width), np.float32)], [np.empty((0, width), np.int32)]
-    roots, bounds, levels, node_count, leaf_count = [], [], 0, 0, 0
+    roots, bounds, levels, crowding, node_count, leaf_count = [], [], 0, 0.0, 0, 0
     for part in ranges:
         roots.append(node_count if part else NOTHING)
         bounds.append(np.zeros((2, 3)))
@@ -133,17 +149,17 @@ def build_forest(
         nodes.append(pack_nodes(tree, width, node_count, leaf_count + np.arange(len(leaves))))
         node_count, leaf_count = node_count + len(nodes[-1]), leaf_count + len(leaves)
         bounds[-1][:] = tree.spans["box"]["lower"][0], tree.spans["box"]["upper"][0]
-        levels = max(levels, int(tree.spans["level"].max()))
+        levels, crowding = max(levels, tree.levels), max(crowding, tree.crowding())
+    numbers = Blocks.zeros(Int, leaf_count, width)
     trees = TriangleTrees(
-        Blocks.zeros(Child, node_count, width), Blocks.zeros(Float, leaf_count * LEAF_ROWS, width)
+        Blocks.zeros(Child, node_count, width), Blocks.zeros(Vec3, 3 * leaf_count, width), numbers
     )
     if leaf_count:
         np.concatenate(nodes, out=trees.nodes.array)
-        launch(
-            fill_leaves,
-            LeafFilling(vertices, triangles, Blocks(np.concatenate(members)), trees.leaves, first_primitive),
-        )
-    return Forest(trees, roots, bounds, levels)
+        triangle_numbers = np.concatenate(members, out=numbers.array.view(np.int32)[:, 0])
+        launch(fill_leaves, LeafFilling(vertices, triangles, numbers, trees.leaves))
+        triangle_numbers += first_primitive
+    return Forest(trees, roots, bounds, levels, crowding)
 
 
 @kernel
@@ -168,52 +184,46 @@ def _shear(ray: Ray) -> Shear:
 
 
 @kernel
-def _sheared_corner(leaves: Blocks[Float], row: int, ray: Shear) -> Vec3:
-    corner = (
-        Vec3(leaves[row + int(ray.x_row)], leaves[row + int(ray.y_row)], leaves[row + int(ray.z_row)])
-        - ray.origin
-    )
-    return Vec3(
-        fused_multiply_add(ray.slope.x, corner.z, corner.x),
-        fused_multiply_add(ray.slope.y, corner.z, corner.y),
-        corner.z,
-    )
+def _meet(trees: TriangleTrees, leaf: int, ray: Shear) -> Float:
+    """The distance to each triangle of a leaf, or NaN (Woop, Benthin and Wald 2013).
 
-
-@kernel
-def _edge(start: Vec3, end: Vec3) -> Float:
-    return rounded_product(start.x, end.y) - rounded_product(start.y, end.x)
+    Two triangles get exactly opposite values for the edge that they share, so no ray passes between them.
+    The three parts of each vector here belong to the three corners.
+    """
+    z = trees.leaves[3 * leaf + int(ray.z_row)] - ray.origin.z
+    x = fused_multiply_add(ray.slope.x, z, trees.leaves[3 * leaf + int(ray.x_row)] - ray.origin.x)
+    y = fused_multiply_add(ray.slope.y, z, trees.leaves[3 * leaf + int(ray.y_row)] - ray.origin.y)
+    weights = rounded_product(Vec3(x.y, x.z, x.x), Vec3(y.z, y.x, y.y)) - rounded_product(
+        Vec3(y.y, y.z, y.x), Vec3(x.z, x.x, x.y)
+    )
+    inside = (smallest(weights) >= 0) | (largest(weights) <= 0)
+    distance = dot(weights, z) * ray.slope.z / (weights.x + weights.y + weights.z)
+    return select(inside & (trees.numbers[leaf] != ray.source), distance, NOT_A_NUMBER)
 
 
 @kernel
 def _visit_leaves(
-    context: tuple[TriangleTrees, Queue[Shear], Queue[Hit], bool], tasks: Queue[Task], count: Int
+    context: tuple[TriangleTrees, TriangleWalk, Queue[Hit], bool], tasks: Queue[Task], count: Int
 ) -> None:
-    """Woop, Benthin and Wald 2013. Two triangles get exactly opposite values for the edge they share."""
-    trees, shears, hits, any_hit = context
+    trees, work, hits, any_hit = context
+    strikes = 0
     for index in range(count):
-        task = tasks[index]
-        ray, row = shears[task.ray], int(~task.link) * LEAF_ROWS
-        a, b, c = (
-            _sheared_corner(trees.leaves, row, ray),
-            _sheared_corner(trees.leaves, row + 3, ray),
-            _sheared_corner(trees.leaves, row + 6, ray),
+        task, coming = tasks[index], int(~tasks[index + LOOK_AHEAD].link)
+        leaf = int(~task.link)
+        for axis in range(3):
+            prefetch(trees.leaves, 3 * coming + axis)
+        prefetch(trees.numbers, coming)
+        distance = _meet(trees, leaf, work.shears[task.ray])
+        strikes = push(
+            work.strikes,
+            strikes,
+            Strike(task.ray, distance, trees.numbers[leaf]),
+            (distance > 0) & (distance < hits[task.ray].distance),
         )
-        weights = Vec3(_edge(b, c), _edge(c, a), _edge(a, b))
-        inside = (smallest(weights) >= 0) | (largest(weights) <= 0)
-        distance = (
-            (weights.x * a.z + weights.y * b.z + weights.z * c.z)
-            * ray.slope.z
-            / (weights.x + weights.y + weights.z)
-        )
-        numbers, best = to_int(bits_of(trees.leaves[row + NUMBER_ROW])), hits[task.ray]
-        struck = inside & (distance > 0) & (distance < best.distance) & (numbers != ray.source)
-        if any_hit:
-            hits[task.ray] = replace(best, distance=select(any(struck), BLOCKED, best.distance))
-        else:
-            nearest = lowest(select(struck, distance, INFINITY))
-            found = Hit(nearest, lane(numbers, first_lane(struck & (distance == nearest))))
-            hits[task.ray] = select(any(struck), found, best)
+    for index in range(strikes):
+        strike = work.strikes[index]
+        found, best = Hit(select(any_hit, BLOCKED, strike.distance), strike.primitive), hits[strike.ray]
+        hits[strike.ray] = select(strike.distance < best.distance, found, best)
 
 
 @routine
@@ -233,4 +243,4 @@ def intersect_triangles(
         store_batch(work.shears, start, _shear(ray))
         active = (start + lane_index() < count) & (batch_at(hits, start).distance > 0)
         waiting = enter(work.walk, start, ray, batch_at(roots, start), active, waiting)
-    traverse(trees.nodes, work.walk, waiting, hits, _visit_leaves, (trees, work.shears, hits, any_hit))
+    traverse(trees.nodes, work.walk, waiting, hits, _visit_leaves, (trees, work, hits, any_hit))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracer import scene as model
-from tracer.lanes import Affine, Blocks, Bundle, Frame, Int, Mask, Record, Table
+from tracer.lanes import Affine, Blocks, Bundle, Float, Frame, Int, Mask, Record, Table
 from tracer.scene.shapes import AnySurface
 from tracer.transport.geometry.analytic import FORMS, Analytic, analytic_bounds, pack_analytic
 from tracer.transport.geometry.building import Box, build
@@ -41,6 +41,8 @@ class Geometry(Bundle):
     """How many analytic shapes are tested one by one: all or none."""
     with_uv: Mask
     levels: Int
+    crowding: Float
+    object_crowding: Float
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,12 @@ def _moved_bounds(bounds: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     return np.array([centre - half, centre + half])
 
 
-def _object_tree(bounds: np.ndarray, first_object: int, width: int) -> tuple[Blocks[Child], int]:
+def _object_tree(
+    bounds: np.ndarray, first_object: int, width: int, leaf_cost: float
+) -> tuple[Blocks[Child], int, float]:
+    """The tree, its levels and its crowding."""
     if not len(bounds):
-        return Blocks.zeros(Child, 0, width), 0
+        return Blocks.zeros(Child, 0, width), 0, 0.0
     boxes = Table.zeros(Box, len(bounds))
     boxes.array["lower"], boxes.array["upper"] = bounds.swapaxes(0, 1)
     tree = build(boxes, width, leaf_size=1)
@@ -84,7 +89,7 @@ def _object_tree(bounds: np.ndarray, first_object: int, width: int) -> tuple[Blo
     )
     objects = Blocks.zeros(Child, len(nodes), width)
     objects.array[:] = nodes
-    return objects, int(tree.spans["level"].max())
+    return objects, tree.levels, tree.crowding(leaf_cost)
 
 
 def pack_world(
@@ -98,7 +103,7 @@ def pack_world(
 
     An instance is a group's number and a matrix.
     """
-    analytic, primitives = [], {}
+    analytic, primitives = list[Analytic](), {}
     for group, matrix in [(0, np.eye(4)), *instances]:
         # Analytic shapes are as small as an instance, so each instance gets copies.
         for number in groups[group]:
@@ -124,7 +129,9 @@ def pack_world(
     moved = np.reshape([_moved_bounds(forest.bounds[group], matrix) for group, matrix in placed], (-1, 2, 3))
     bounds = np.concatenate([np.stack(analytic_bounds(table.array), axis=1), moved])
     untreed = len(table) if len(table) <= FEW_SHAPES else 0
-    objects, levels = _object_tree(bounds[untreed:], untreed, width)
+    objects, levels, crowding = _object_tree(
+        bounds[untreed:], untreed, width, forest.crowding if placed else 1
+    )
 
     geometry = Geometry(
         analytic=table,
@@ -137,6 +144,8 @@ def pack_world(
         untreed=untreed,
         with_uv=with_uv,
         levels=max(levels, forest.levels),
+        crowding=forest.crowding,
+        object_crowding=crowding,
     )
     corners = np.concatenate([bounds.reshape(-1, 3), forest.bounds[0]])
     return World(

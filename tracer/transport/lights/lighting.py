@@ -8,6 +8,7 @@ import numpy as np
 from tracer import scene as model
 from tracer.lanes import Bundle, Float, Int, Mask, Record, Table, Vec2, Vec3, kernel, replace, select
 from tracer.scene.shapes import AnySurface
+from tracer.transport.distributions import Distributions, pack_distributions, pick
 from tracer.transport.geometry.analytic import FORMS, analytic_area
 from tracer.transport.geometry.rays import NOTHING
 from tracer.transport.geometry.world import Geometry, World
@@ -16,17 +17,14 @@ from tracer.transport.lights.base import AREA, DARK, SKY, Light, LightSample
 from tracer.transport.lights.punctual import pack_punctual, sample_punctual
 from tracer.transport.lights.sky import Sky, SkyQuery, pack_sky
 from tracer.transport.textures import Textures, TextureSet
-from tracer.transport.warps import find_interval, rescale
 
 EVEN_SHARE = 0.1
 """The share of samples spread evenly over the lights, so that a dim lamp near a surface is not starved."""
 
 
 class Choice(Record):
-    """A light, or one triangle of it, and its stretch of the unit interval."""
+    """A light, or one triangle of it."""
 
-    start: Float
-    width: Float
     light: Int
     primitive: Int
 
@@ -34,7 +32,7 @@ class Choice(Record):
 class Lighting(Bundle):
     lights: Table[Light]
     choices: Table[Choice]
-    starts: Table[Float]
+    shares: Distributions
     sky: Sky
     has_sky: Mask
     sky_probability: Float
@@ -90,16 +88,20 @@ def pack_lighting(
     chosen = np.flatnonzero(lit)
     choices = Table.zeros(Choice, sum(len(sources[number].primitives) for number in chosen))
     if len(choices):
-        edges = np.cumsum(np.hstack([0, *(probabilities[n] * sources[n].shares for n in chosen)])).astype(
-            np.float32
-        )
-        choices.array["start"], choices.array["width"] = edges[:-1], np.diff(edges)
         choices.array["light"] = np.repeat(chosen, [len(sources[number].primitives) for number in chosen])
         choices.array["primitive"] = np.concatenate([sources[number].primitives for number in chosen])
     rows = (dataclasses.replace(s.row, probability=p) for s, p in zip(sources, probabilities, strict=True))
-    starts = Table[Float](choices.array["start"].copy())
+    shares, _ = pack_distributions(
+        np.hstack([probabilities[n] * sources[n].shares for n in chosen] or [1])[None]
+    )
     return Lighting(
-        Table.of(Light, rows), choices, starts, sky, backdrop is not None, probabilities[-1], textures.plugin
+        Table.of(Light, rows),
+        choices.frozen(),
+        shares,
+        sky,
+        backdrop is not None,
+        probabilities[-1],
+        textures.plugin,
     )
 
 
@@ -108,8 +110,11 @@ def sample_light(lighting: Lighting, geometry: Geometry, origin: Vec3, u: Vec2, 
     """One pair of numbers chooses both the light and the point on it, so the two are stratified together."""
     if len(lighting.choices) == 0 or not any(active):
         return DARK
-    choice = lighting.choices[find_interval(lighting.starts, 0, len(lighting.choices), u.x)]
-    light, u = lighting.lights[choice.light], Vec2(rescale(u.x, choice.start, choice.width), u.y)
+    number, within = 0, u.x
+    if len(lighting.choices) > 1:
+        number, within = pick(lighting.shares, 0, u.x)
+    choice = lighting.choices[number]
+    light, u = lighting.lights[choice.light], Vec2(within, u.y)
     sample = DARK
     if any(active & (light.kind == AREA)):
         sample = sample_area(

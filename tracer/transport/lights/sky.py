@@ -39,7 +39,7 @@ from tracer.lanes import (
 )
 from tracer.scene.assets.images import linear_pixels
 from tracer.scene.base import LUMINANCE
-from tracer.transport.warps import find_interval, rescale
+from tracer.transport.distributions import Distributions, pack_distributions, pick
 
 FLOOR = 0.02
 """Every cell gets this share of the mean brightness, so that none is too rare for a float32 to choose."""
@@ -74,8 +74,8 @@ class Texel(Record):
 class Panorama(Bundle):
     texels: Table[Texel]
     """With the first column repeated at the end, so that interpolation never wraps."""
-    rows: Table[Float]
-    columns: Table[Float]
+    rows: Distributions
+    columns: Distributions
     width: Int
     height: Int
     """In cells, which lie between the texels."""
@@ -83,11 +83,6 @@ class Panorama(Bundle):
     inverse_axes: Frame
     volume: Float
     """The determinant of `inverse_axes`."""
-
-
-def _cumulative(weights: np.ndarray) -> np.ndarray:
-    sums = np.cumsum(weights, axis=-1, dtype=float)
-    return np.insert(sums / sums[..., -1:], 0, 0, axis=-1).astype(np.float32)
 
 
 def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sky, float]:
@@ -104,17 +99,16 @@ def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sk
     sine = np.sin((np.arange(height, dtype=np.float32) + 0.5) * np.pi / height)[:, None]
     mean = float((cells * sine).mean(dtype=float) / sine.mean())
     weights = (cells + (FLOOR * mean or 1)) * sine
-    rows, columns = _cumulative(weights.sum(axis=1)), _cumulative(weights)
+    rows, row_shares = pack_distributions(weights.sum(axis=1)[None])
+    columns, column_shares = pack_distributions(weights)
 
     texels = Table.zeros(Texel, (height + 1) * (width + 1))
     grid = texels.array.reshape(height + 1, width + 1)
     grid["radiance"] = pixels
-    grid["density"][:-1, :-1] = np.diff(rows)[:, None] * np.diff(columns) * (width * height)
+    grid["density"][:-1, :-1] = row_shares.T * column_shares * (width * height)
     inverse = np.linalg.inv(light.transform)
     axes = Affine.of(light.transform).axes, Affine.of(inverse).axes, abs(np.linalg.det(inverse))
-    return Plugin(
-        environment_map, Panorama(texels, Table(rows), Table(columns.ravel()), width, height, *axes)
-    ), mean
+    return Plugin(environment_map, Panorama(texels, rows, columns, width, height, *axes)), mean
 
 
 @kernel
@@ -123,20 +117,12 @@ def constant_sky(sky: Uniform, query: SkyQuery) -> SkyLight:
 
 
 @kernel
-def _pick(cumulative: Table[Float], start: Int, count: Int, u: Float) -> tuple[Int, Float]:
-    """A cell, and the position within it."""
-    found = find_interval(cumulative, start, count, u)
-    low = cumulative[found]
-    return found - start, rescale(u, low, cumulative[found + 1] - low)
-
-
-@kernel
 def environment_map(sky: Panorama, query: SkyQuery) -> SkyLight:
     """Texel centres lie half a texel in from the seam, and on the poles, as in Mitsuba."""
     direction = query.direction
     if any(query.sampling):
-        row, down = _pick(sky.rows, 0, sky.height, query.u.y)
-        column, across = _pick(sky.columns, row * (sky.width + 1), sky.width, query.u.x)
+        row, down = pick(sky.rows, 0, query.u.y)
+        column, across = pick(sky.columns, row, query.u.x)
         around, polar = (
             unit_circle((column + across + 0.5) / sky.width),
             unit_circle((row + down) / (2 * sky.height)),

@@ -107,7 +107,7 @@ def _beckmann_slope(cosine: Float, sine: Float, u: Vec2) -> Vec2:
 
 @kernel
 def sample_visible_normal(facets: Microfacets, wo: Vec3, u: Vec2) -> Vec3:
-    """Stretch to unit roughness, sample there, and stretch back (Heitz and d'Eon 2014). `wo.z` is positive."""
+    """Stretch to unit roughness, sample there, and stretch back (Heitz and d'Eon 2014)."""
     view = normalize(Vec3(wo.x * facets.alpha.x, wo.y * facets.alpha.y, maximum(wo.z, 1e-8)))
     normal = view + square_to_cap(u, 1 + view.z)  # GGX, by Dupuy and Benyoub 2023.
     if not all(facets.is_ggx):

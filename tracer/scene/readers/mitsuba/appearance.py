@@ -13,8 +13,12 @@ MATERIALS = {model.model_fields["type"].default: model for model in get_args(mat
 MATERIALS["bump"] = materials.BumpMap
 TEXTURES = ("bitmap", "checkerboard", "scale")
 SPECTRA = ("uniform", "d65", "srgb", "blackbody", "regular", "irregular")
-LIGHTS = {"point": lights.PointLight, "spot": lights.SpotLight, "directional": lights.DirectionalLight}
-LIGHTS |= {"constant": lights.ConstantSky, "envmap": lights.EnvironmentMap}  # type: ignore[dict-item]
+LIGHTS: dict[str, Any] = {
+    "point": lights.PointLight,
+    "spot": lights.SpotLight,
+    "directional": lights.DirectionalLight,
+}
+LIGHTS |= {"constant": lights.ConstantSky, "envmap": lights.EnvironmentMap}
 SCALAR_PARAMETERS = {"alpha", "alpha_u", "alpha_v", "opacity", "weight"}
 SCALAR_PARAMETERS |= materials.Principled.model_fields.keys() - {"base_color", "eta"}
 Transmissive = materials.Glassy | materials.Null | materials.Masked
@@ -22,7 +26,7 @@ Textures = textures.Bitmap | textures.Checkerboard
 
 
 def _conductor(found: Properties) -> dict[str, Any]:
-    outside = found.take("ext_eta", 1.0, float | str) if found.node.legacy else 1.0
+    outside: Any = found.take("ext_eta", 1.0, float | str) if found.node.legacy else 1.0
     outside = materials.REFRACTIVE_INDICES.get(outside, outside)
     name = found.take("material", "Cu" if found.node.legacy else "none", str)
     if outside != 1 and isinstance(outside, float):
@@ -69,7 +73,7 @@ def material(found: Properties) -> Any:
         names = [
             key for key, value in found.values.items() if isinstance(value, Textures) or key == "normalmap"
         ]
-        given |= {"texture": found.take(name) for name in names[:1]}
+        given |= {"texture": found.take(names[0])} if names else {}
     if model is materials.Diffuse and found.node.legacy and "diffuse_reflectance" in found.values:
         given["reflectance"] = found.take("diffuse_reflectance")
     return found.build(model, **given)

@@ -32,7 +32,7 @@ SUPPORTED: dict[str, Any] = {
 }
 NOT_SURFACES = ("medium", "phase", "volume", "subsurface", "animation")
 DEFAULT_MATERIAL = Diffuse(two_sided=False)
-DEFAULT_FILM = {"width": 768, "height": 576, "filter": "gaussian"}
+DEFAULT_FILM: dict[str, Any] = {"width": 768, "height": 576, "filter": "gaussian"}
 DEFAULT_CLIPPING = {"near_clip": 1e-2, "far_clip": 1e4}
 DEFAULT_SAMPLES = 4
 
@@ -64,7 +64,7 @@ def _flatten(shape: Any) -> list[Any]:
 
 def _film(found: Properties) -> Film:
     given = DEFAULT_FILM | {key: found.take(key, DEFAULT_FILM[key], int) for key in ("width", "height")}
-    given |= {"filter": pixel_filter for pixel_filter in found.take_children("rfilter")}
+    given["filter"] = next(iter(found.take_children("rfilter")), given["filter"])
     whole = {
         "crop_offset_x": 0,
         "crop_offset_y": 0,

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+# A folder with cornell-box, veach-mis, veach-bidir, veach-ajar and staircase: see docs/performance.md.
+PUBLIC_SCENES ?= ../shared/scenes
+
+.PHONY: demo test lint bench gallery
+
+demo: $(READY)
+	$(BIN)/tracer compare cornell -o renders/demo
+
+test: $(READY)-dev
+	$(BIN)/pytest -n auto -rs
+
+lint: $(READY)-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(READY)-dev
+	$(BIN)/python benchmarks/speed.py $(PUBLIC_SCENES)
+
+gallery: $(READY)
+	$(BIN)/python docs/figures/regenerate.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(READY): pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(READY)-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ $(READY)

@@ -1,0 +1,55 @@
+"""Redraws the gallery and the figures of the tour. Run it from the top of the checkout: `make gallery`."""
+
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+GALLERY = Path("renders/gallery")
+README_ROWS = 0.53
+"""The share of the sheet, from the top, that the README shows."""
+
+
+def tracer(command: str) -> None:
+    subprocess.run([Path(sys.executable).with_name("tracer"), *shlex.split(command)], check=True)
+
+
+def publish(source: Path, name: str) -> None:
+    Image.open(source).convert("RGB").save(GALLERY / name, optimize=True)
+
+
+def tour() -> None:
+    for command in re.findall(r"```figure\ntracer (.*)\n", Path("docs/tour.md").read_text("utf-8")):
+        tracer(command)
+        path = command.split()[-1]
+        picture = Image.open(path).convert("RGB")
+        picture.resize((picture.width * 5 // 8, picture.height * 5 // 8), Image.Resampling.LANCZOS).quantize(
+            256, Image.Quantize.MAXCOVERAGE
+        ).save(path)
+
+
+def gallery(scratch: Path) -> None:
+    folder = shlex.quote(str(scratch))
+    tracer(f"render showpiece --spp 512 --replicates 8 -o {folder}/showpiece")
+    publish(scratch / "showpiece.mean.png", "showpiece.png")
+    tracer(f"render showpiece --spp 16 --replicates 64 --size 600x300 -o {folder}/showpiece")
+    publish(scratch / "showpiece.variance.png", "variance.png")
+    tracer(f"compare shadows --spp 1,4,16 --replicates 32 --crop 130,75,64,40 -o {folder}")
+    publish(scratch / "sheet.png", "sheet.png")
+    sheet = Image.open(scratch / "sheet.png").convert("RGB")
+    sheet.crop((0, 0, sheet.width, round(sheet.height * README_ROWS))).save(
+        GALLERY / "comparison.png", optimize=True
+    )
+    tracer(f"compare shadows cornell --spp 1,4,16,64,256 --size 128x96 -o {folder}")
+    publish(scratch / "convergence.png", "convergence.png")
+
+
+if __name__ == "__main__":
+    GALLERY.mkdir(parents=True, exist_ok=True)
+    tour()
+    with tempfile.TemporaryDirectory() as temporary:
+        gallery(Path(temporary))
