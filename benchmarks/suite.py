@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import numpy as np
+
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from makers import bumpy_sphere, ply_bytes, sky_pixels, write_image
 
@@ -59,9 +61,18 @@ def bumpy_box(folder: Path, millions: int) -> str:
 
 
 def scene_file(name: str, public: Path, folder: Path) -> Path:
-    """`name` is one of PUBLIC or OWN. Our own scenes are written to `folder`."""
-    if name == "million":
-        xml = bumpy_box(folder, 1)
+    """Our own scenes are written to `folder`."""
+    places = [" ".join(map(str, place)) for place in np.random.default_rng(0).uniform(-0.9, 0.9, (10_000, 3))]
+    if name in ("million", "ten-million"):
+        xml = bumpy_box(folder, 1 if name == "million" else 10)
+    elif name == "lights":
+        glow = '<emitter type="area"><rgb name="radiance" value="5"/></emitter>'
+        xml = _box("".join(_shape("sphere", _at(0.003, place), glow) for place in places))
+    elif name == "instances":
+        group = f'<shape type="shapegroup" id="ball"><shape type="ply">{_ball(folder, 30)}</shape></shape>'
+        xml = _box(
+            group + "".join(_shape("instance", _at(0.015, place), '<ref id="ball"/>') for place in places)
+        )
     elif name == "spheres":
         glass = _shape("sphere", _at(0.35, "0.45 -0.65 0.35"), '<bsdf type="dielectric"/>')
         xml = _box(glass + _shape("sphere", _at(0.35, "-0.45 -0.65 -0.3"), '<bsdf type="conductor"/>'))

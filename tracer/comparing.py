@@ -16,10 +16,10 @@ from pydantic import Field
 from tracer.analysis.findings import BASELINE, SceneFindings, measure
 from tracer.analysis.maps import Crop
 from tracer.analysis.metrics import Reference
-from tracer.diffing import read_reference
+from tracer.diffing import ImageLike, our_result, read_reference
 from tracer.engine.adaptive import MIN_SPP
 from tracer.engine.renderer import MAIN, REFERENCE, Renderer
-from tracer.engine.settings import Hardware, Sampling, View, staged
+from tracer.engine.settings import Hardware, Sampling, View, listed, staged
 from tracer.engine.store import Store
 from tracer.engine.workers import available_cores
 from tracer.errors import TracerError
@@ -27,7 +27,7 @@ from tracer.files import check_writable
 from tracer.rendering import Meter, Progress, describe, plan, warn_of_non_finite
 from tracer.report.colors import to_srgb
 from tracer.result import check_exposure
-from tracer.samplers import HEADLINE_SAMPLERS, Sampler, SamplerLike, get_sampler
+from tracer.samplers import HEADLINE_SAMPLERS, SAMPLERS, Sampler, SamplerLike, get_sampler
 from tracer.scene import Film, Scene
 from tracer.scene.base import Model
 from tracer.scene.model import MAX_SAMPLES
@@ -39,6 +39,7 @@ ADAPTIVE = "+adaptive"
 REFERENCE_REPLICATES, REFERENCE_FACTOR = 8, 4
 """The reference has 32 times the samples of the highest count."""
 EQUAL_TIME = 0
+TIME_SLACK = 1.3
 log = logging.getLogger(__name__)
 
 
@@ -76,7 +77,7 @@ def _unique(name: str, taken: Sequence[str]) -> str:
 
 def _contenders(specs: Sequence[SamplerLike], adaptive: bool) -> list[_Contender]:
     """The baseline comes first, asked for or not."""
-    found: dict[tuple[str, bool], _Contender] = {}
+    found: dict[tuple[Any, bool], _Contender] = {}
     for spec in (BASELINE, *specs):
         marked = isinstance(spec, str) and spec.endswith(ADAPTIVE)
         sampler = get_sampler(str(spec).removesuffix(ADAPTIVE) if marked else spec)
@@ -84,7 +85,17 @@ def _contenders(specs: Sequence[SamplerLike], adaptive: bool) -> list[_Contender
             label = _unique(
                 sampler.spec + ADAPTIVE * adapts, ["reference", *(other.label for other in found.values())]
             )
-            found.setdefault((sampler.fingerprint(), adapts), _Contender(label, sampler, adapts))
+            found.setdefault(
+                (
+                    sampler.spec
+                    if sampler.name in SAMPLERS
+                    else spec
+                    if isinstance(spec, str | Path)
+                    else id(spec),
+                    adapts,
+                ),
+                _Contender(label, sampler, adapts),
+            )
     return list(found.values())
 
 
@@ -185,8 +196,18 @@ class _Bench:
         return SceneFindings(name, reference, entries, list(crops))
 
 
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple | range | np.ndarray) else [given]
+def _users_reference(source: ImageLike, scene: Scene, seed: int) -> Reference:
+    _, _, width, height = scene.film.window
+    reference = read_reference(source, (height, width, 3))
+    if result := our_result(source):
+        if result.record["seed"] == seed:
+            raise TracerError(
+                f"{reference.label}: it was rendered with this study's seed, "
+                "so their noise would be related. Pass another --seed."
+            )
+        if result.record["scene_hash"] != scene.fingerprint():
+            log.warning(f"{reference.label} was rendered from another scene, or with other settings.")
+    return reference
 
 
 def compare(
@@ -199,7 +220,7 @@ def compare(
     time: float | None = None,
     adaptive: bool = False,
     crops: Sequence[Crop] = (),
-    reference: str | Path | np.ndarray | None = None,
+    reference: ImageLike | None = None,
     threads: int | None = None,
     output: str | Path | None = None,
     exposure: float = 0.0,
@@ -217,10 +238,10 @@ def compare(
         validated(_Budget, {"replicates": replicates, "time": time}),
         validated(Hardware, {"threads": threads}),
     )
-    counts = sorted(set(_listed(DEFAULT_COUNTS if spp is None else spp)))
+    counts = sorted(set(listed(DEFAULT_COUNTS if spp is None else spp)))
     contenders, loaded = (
-        _contenders(_listed(samplers), adaptive),
-        [staged(scene, view) for scene in _listed(scenes)],
+        _contenders(listed(samplers), adaptive),
+        [staged(scene, view) for scene in listed(scenes)],
     )
     if time is not None and spp is not None:
         raise TracerError("Samplers get either equal counts or equal time. Give --spp or --time, not both.")
@@ -230,7 +251,7 @@ def compare(
         _, _, width, height = scene.film.window
         for crop in crops:
             validated(Film, {"width": width, "height": height, "crop": crop}, scene.name)
-    given = None if reference is None else read_reference(reference, (height, width, 3))
+    given = None if reference is None else _users_reference(reference, loaded[0], seed)
     if output is not None:
         check_writable(Path(output) / "index.html")
 
@@ -252,13 +273,22 @@ def compare(
         jobs = [job for bench in benches for job in bench.jobs] + [
             job for job in references if isinstance(job, _Job)
         ]
-        meter.total += sum(job.paths for job in jobs if not store.load(job.settings))
+        missing = [job for job in jobs if not store.load(job.settings)]
+        meter.total += sum(job.paths for job in missing)
+        if len(missing) < len(jobs):
+            log.info(f"Reusing {len(jobs) - len(missing)} of {len(jobs)} renders from {store.folder}.")
         found: list[SceneFindings] = []
         for bench, truth in zip(benches, references, strict=True):
             found.append(
                 bench.findings(
                     _unique(bench.scene.name, [other.name for other in found]), truth, crops, exposure
                 )
+            )
+    for entry in (entry for findings in found for entry in findings.entries) if budget.time else ():
+        if not 1 / TIME_SLACK < entry.seconds[0] / (budget.time or 1) < TIME_SLACK:
+            log.warning(
+                f"{entry.sampler} took {entry.seconds[0]:.3g} s for {entry.spp} spp, "
+                f"not {budget.time:g} s. Its gain allows for that."
             )
     study = Study(found, exposure)
     if output is not None:

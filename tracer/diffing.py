@@ -16,10 +16,10 @@ from tracer.report.exr import has_record
 from tracer.report.page import notebook_view
 from tracer.report.style import png_bytes, save_figure
 from tracer.report.tables import Cell, Table, figure
-from tracer.result import check_exposure, load_result
+from tracer.result import Result, check_exposure, load_result
 from tracer.scene.assets.images import check_pixels, read_image
 
-ImageLike = str | Path | np.ndarray
+ImageLike = str | Path | np.ndarray | Result
 HEADINGS = {
     "mse": "MSE",
     "rel_mse": "rel. MSE",
@@ -31,10 +31,11 @@ HEADINGS = {
 
 
 def _label(source: ImageLike, otherwise: str) -> str:
-    return otherwise if isinstance(source, np.ndarray) else str(source)
+    return otherwise if isinstance(source, np.ndarray | Result) else str(source)
 
 
 def _read(source: ImageLike, shape: tuple[int, ...] | None) -> np.ndarray:
+    source = source.image if isinstance(source, Result) else source
     try:
         pixels = check_pixels(source) if isinstance(source, np.ndarray) else read_image(Path(source))
     except ValueError as error:
@@ -53,13 +54,15 @@ def _read(source: ImageLike, shape: tuple[int, ...] | None) -> np.ndarray:
     return pixels
 
 
-def _our_result(source: ImageLike) -> Any:
+def our_result(source: ImageLike) -> Result | None:
+    if isinstance(source, Result):
+        return source
     return None if isinstance(source, np.ndarray) or not has_record(Path(source)) else load_result(source)
 
 
 def read_reference(source: ImageLike, shape: tuple[int, ...] | None = None) -> Reference:
     """Of one of our own results, the mean of the replicates serves, and its noise is known."""
-    image, result, label = _read(source, shape), _our_result(source), Path(_label(source, "given")).name
+    image, result, label = _read(source, shape), our_result(source), Path(_label(source, "given")).name
     if result is None or result.variance is None:
         return Reference(image, np.zeros_like(image), label)
     return Reference(result.mean, result.variance / result.record["replicates"], label)
@@ -110,7 +113,7 @@ def diff(
         errors.append(metrics.grey(np.square(image - truth.image) * truth.weights))
         flip, flip_map = metrics.flip(to_srgb(image, exposure), to_srgb(truth.image, exposure))
         flips.append(flip_map)
-        variance = getattr(_our_result(source), "variance", None)
+        variance = getattr(our_result(source), "variance", None)
         rows.append(
             {
                 "image": _label(source, letter),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -14,6 +14,7 @@ from pydantic import Field
 from tracer.analysis import conformance
 from tracer.analysis.integrands import Convergence, Neyman, converge, integrands
 from tracer.analysis.pointsets import PointReport, examine
+from tracer.engine.settings import listed
 from tracer.errors import TracerError, suggest
 from tracer.files import atomic, slug, write_text
 from tracer.report.curves import integration_figure
@@ -25,6 +26,7 @@ from tracer.samplers import Sampler, SamplerLike, get_sampler
 from tracer.scene.base import Model
 from tracer.scene.problems import validated
 
+DEFAULT_POINTS = 256
 DEFAULT_COUNTS = (16, 64, 256, 1024, 4096)
 DEFAULT_INTEGRANDS = ("disk", "step", "gaussian", "product")
 CHECK_COUNTS = (1, 7, 64)
@@ -42,12 +44,13 @@ class _PointSettings(Model):
 class _IntegralSettings(Model):
     counts: list[Annotated[int, Field(ge=1, le=1 << 18)]] = Field(min_length=1)
     dimensions: int = Field(ge=2, le=64)
+    functions: list[str] = Field(min_length=1)
     trials: int = Field(ge=48)
     seed: int = Field(ge=0)
 
 
 def _specs(given: SamplerLike | Sequence[SamplerLike]) -> list[SamplerLike]:
-    specs: list[Any] = list(given) if isinstance(given, list | tuple) else [given]
+    specs = listed(given)
     if not specs:
         raise TracerError("Name at least one sampler. `tracer samplers` lists them.")
     return specs
@@ -90,7 +93,7 @@ class PointStudy:
 
 def points(
     samplers: SamplerLike | Sequence[SamplerLike],
-    count: int = 256,
+    count: int | None = None,
     projections: Sequence[tuple[int, int]] = ((0, 1),),
     *,
     dimensions: int = 2,
@@ -101,13 +104,16 @@ def points(
     Dimensions count from 0, and the measures are of the first projection. `dimensions` asks for more
     coordinates than the projections need.
     """
+    chosen = list(map(get_sampler, _specs(samplers)))
+    sizes = {sampler.count_step for sampler in chosen} - {1}
+    if count is None:
+        count = min(sizes, default=DEFAULT_POINTS)
+    if sizes - {count}:
+        raise TracerError(f"The given sets have {max(sizes - {count})} points, not {count}. Leave out -n.")
     given = {"count": count, "projections": list(projections), "dimensions": dimensions, "seed": seed}
     settings = validated(_PointSettings, given)
     dimensions = max(settings.dimensions, 1 + max(map(max, settings.projections)))
-    reports = [
-        examine(get_sampler(s), settings.count, dimensions, settings.projections[0], seed)
-        for s in _specs(samplers)
-    ]
+    reports = [examine(s, settings.count, dimensions, settings.projections[0], seed) for s in chosen]
     return PointStudy(reports, settings.projections)
 
 
@@ -116,20 +122,17 @@ class IntegralStudy:
     results: list[Convergence]
 
     def table(self) -> Table:
+        last = self.results[0].counts[-1]
         rows = [
             [
                 Cell(r.integrand, r.integrand),
                 Cell(r.sampler, r.sampler),
                 measured(r.slope, absolute=True),
-                measured(r.mse[0]),
                 measured(r.mse[-1]),
             ]
             for r in self.results
         ]
-        first, last = self.results[0].counts[0], self.results[0].counts[-1]
-        return Table(
-            "Mean squared error", ["integrand", "sampler", "slope", f"at {first}", f"at {last}"], rows
-        )
+        return Table("Mean squared error", ["integrand", "sampler", "slope", f"at {last} samples"], rows)
 
     def save(self, path: str | Path) -> None:
         save_figure(integration_figure(self.results), Path(path))
@@ -160,11 +163,17 @@ def integrate(
     seed: int = 0,
 ) -> IntegralStudy:
     """Error against the sample count on known integrals. "neyman:strata=M" is a sampler here too."""
-    given = {"counts": list(counts), "dimensions": dimensions, "trials": trials, "seed": seed}
+    given = {
+        "counts": listed(counts),
+        "functions": listed(functions),
+        "dimensions": dimensions,
+        "trials": trials,
+        "seed": seed,
+    }
     settings = validated(_IntegralSettings, given)
     known, names = (
         integrands(settings.dimensions),
-        [functions] if isinstance(functions, str) else list(functions),
+        settings.functions,
     )
     for name in set(names) - set(known):
         raise TracerError(f"Unknown integrand {name!r}. {suggest(name, known)}")
@@ -182,7 +191,7 @@ def check_sampler(
 ) -> dict[int, list[conformance.Check]]:
     """The conformance checks on a sampler's raw points, for each count."""
     sampler = get_sampler(sampler)
-    counts = counts or (CHECK_COUNTS if sampler.count_step == 1 else [sampler.count_step])
+    counts = listed(counts) if counts else (CHECK_COUNTS if sampler.count_step == 1 else [sampler.count_step])
     for count in counts:
         if not 1 <= count <= 4096:
             raise TracerError(f"The checks take counts from 1 to 4096, not {count}.")

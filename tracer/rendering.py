@@ -8,6 +8,7 @@ from typing import Any, Unpack
 from tracer.engine.adaptive import pilot_plan
 from tracer.engine.renderer import Renderer, Stopwatch, Tally
 from tracer.engine.settings import Hardware, Sampling, View, staged
+from tracer.errors import TracerError
 from tracer.files import check_writable
 from tracer.lanes import current_target
 from tracer.report.exr import FORMAT_VERSION
@@ -15,6 +16,7 @@ from tracer.result import SUFFIXES, Result, check_exposure, output_path
 from tracer.samplers import Sampler, SamplerLike, get_sampler
 from tracer.scene import Scene
 from tracer.scene.problems import validated
+from tracer.scene.textures import Picture
 from tracer.version import __version__
 
 log = logging.getLogger(__name__)
@@ -53,7 +55,7 @@ def describe(scene: Scene, scene_hash: str, sampler: Sampler, sampling: Sampling
         "scene": scene.name,
         "scene_hash": scene_hash,
         "sampler": sampler.spec,
-        "sampler_hash": sampler.fingerprint(),
+        "sampler_hash": sampler.fingerprint(sampling.spp),
         "randomised": sampler.randomised,
         **sampling.model_dump(),
         "width": width,
@@ -81,6 +83,19 @@ def warn_of_non_finite(count: int) -> None:
             f"{count:,} samples were NaN or infinite, and count as black. "
             "Look for extreme values in the scene."
         )
+
+
+def _check_destination(stem: str | Path, scene: Scene) -> None:
+    paths = [output_path(stem, suffix) for suffix in (".exr", *SUFFIXES.values())]
+    check_writable(*paths)
+    inputs = {
+        part.filename.resolve() for part in scene.parts() if isinstance(part, Picture) and part.filename
+    }
+    for path in paths:
+        if path.resolve() in inputs:
+            raise TracerError(
+                f"{path}: the scene uses this picture, and the render would replace it. Choose another -o."
+            )
 
 
 def render(
@@ -113,7 +128,7 @@ def render(
     record = describe(scene, scene.fingerprint(), sampler, sampling)
     output = output(record) if callable(output) else output
     if output is not None:
-        check_writable(*(output_path(output, suffix) for suffix in (".exr", *SUFFIXES.values())))
+        _check_destination(output, scene)
     paths = record["width"] * record["height"] * sampling.spp * sampling.replicates
     with Renderer(scene, hardware, Meter(progress, paths)) as renderer:
         record |= {

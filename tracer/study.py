@@ -1,5 +1,7 @@
 """The outcome of `tracer.compare`, and its files."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +18,12 @@ from tracer.report.style import png_bytes, save_figure
 from tracer.report.tables import KEY, Table, all_tables, as_csv, as_json, as_latex, result_rows
 
 MAIN_COLUMNS = ("spp", "rank", "sampler", "rel. variance", "untrimmed", "gain", "seconds", "bias")
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return set(json.loads((folder / "results.json").read_bytes())["files"])
+    return set()
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,21 +52,27 @@ class Study:
 
     def save(self, folder: str | Path) -> None:
         """Write the tables, figures, page and EXR files."""
-        folder = Path(folder)
-        write_text(folder / "results.csv", as_csv(self.rows))
-        write_text(folder / "results.json", as_json(self.scenes, self.summary))
-        write_text(
-            folder / "results.tex", as_latex(self.tables((*MAIN_COLUMNS[:4], "gain", "FLIP", "seconds")))
-        )
+        folder, written = Path(folder), list[str]()
+        earlier = _earlier_files(folder)
         for number, scene in enumerate(self.scenes, 1):
             stem = "sheet" if number == 1 else f"sheet-{number}-{slug(scene.name)}"
-            save_figure(sheet_figure(scene, self.exposure), folder / f"{stem}.png", folder / f"{stem}.pdf")
-            images = folder / "images" / (f"{number}-{slug(scene.name)}" if len(self.scenes) > 1 else "")
+            written += [f"{stem}.png", f"{stem}.pdf"]
+            save_figure(sheet_figure(scene, self.exposure), *(folder / name for name in written[-2:]))
+            images = f"images/{number}-{slug(scene.name)}" if len(self.scenes) > 1 else "images"
             for entry in scene.entries:
                 layers = {"image": entry.image}
                 if entry.noise.variance_map is not None:
                     layers |= {"mean": entry.noise.mean, "variance": entry.noise.variance_map}
-                write_exr(images / f"{slug(entry.sampler)}-{entry.spp}.exr", layers, entry.record)
+                written.append(f"{images}/{slug(entry.sampler)}-{entry.spp}.exr")
+                write_exr(folder / written[-1], layers, entry.record)
+        write_text(folder / "results.csv", as_csv(self.rows))
+        write_text(
+            folder / "results.tex", as_latex(self.tables((*MAIN_COLUMNS[:4], "gain", "seconds", "bias")))
+        )
+        write_text(folder / "results.json", as_json(self.scenes, self.summary, written))
+        for path in (*folder.glob("sheet-*"), *folder.glob("images/**/*.exr")):
+            if path.relative_to(folder).as_posix() in earlier - set(written):
+                path.unlink()  # It would pass for part of this study.
         convergence = convergence_figure(self.scenes)
         save_figure(convergence, folder / "convergence.png", folder / "convergence.pdf")
         page = report_page(

@@ -113,6 +113,11 @@ SUBJECTS |= {
 }
 SUBJECTS |= {f"mirrored {kind}": shape(kind, MIRRORED, GLOW) for kind in ("rectangle", "disk", "cube")}
 SUBJECTS |= {
+    "mirrored sphere": shape("sphere", placed('scale x="-1"'), GLOW),
+    "lookat without up": shape(
+        "rectangle", placed('scale x="0.5"', 'lookat origin="0 0 0" target="1 1 3"'), PAINTED
+    ),
+    "coloured opacity": shape("sphere", bsdf("mask", RED + tags("rgb", opacity="0 0 1"))),
     "plain cube": shape("cube", TILT, MATERIALS["dielectric"]),
     "tube": shape(
         "cylinder",

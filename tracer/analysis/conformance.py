@@ -107,6 +107,7 @@ def check_sampler(sampler: Sampler, count: int, seed: int = 0) -> list[Check]:
     """Range, uniformity, bias, and independence of replicates and of slots, at one count."""
     slots, sets = [0, 1, 2, FAR_SLOT], REPLICATES * PIXELS_PER_REPLICATE
     try:
+        sampler.check_count(count)
         near = point_sets(sampler, count, 3 * DIMENSIONS_PER_SLOT, sets, seed)
         far = point_sets(sampler, count, DIMENSIONS_PER_SLOT, sets, seed, FAR_SLOT)
     except OutOfRange as error:

@@ -37,6 +37,11 @@ class Entry:
         return int(self.record["spp"])
 
     @property
+    def score(self) -> np.ndarray:
+        """What it competes on. Equal times are never quite equal, so the time taken is allowed for."""
+        return self.noise.rel_variance * (1 if self.level else self.seconds)
+
+    @property
     def biased(self) -> bool:
         return self.bias_p < metrics.BIAS_ALARM
 
@@ -76,10 +81,6 @@ def measure(
     )
 
 
-def _tied(ranks: list[int | None]) -> list[bool]:
-    return [rank is not None and ranks.count(rank) > 1 for rank in ranks]
-
-
 @dataclass
 class SceneFindings:
     name: str
@@ -114,6 +115,12 @@ class SceneFindings:
             self.crops = maps.telling_crops([metrics.grey(error * weights) for error in errors])
 
     @property
+    def title(self) -> str:
+        return (
+            self.name if self.levels[0] else f"{self.name}, equal time ({self.baseline(0).seconds[0]:.2g} s)"
+        )
+
+    @property
     def levels(self) -> list[int]:
         return sorted({entry.level for entry in self.entries})
 
@@ -131,18 +138,21 @@ class SceneFindings:
     def _hold_contest(self, rivals: list[Entry]) -> None:
         baseline, ranks = (
             self.baseline(rivals[0].level),
-            intervals.ranks([entry.noise.rel_variance for entry in rivals]),
+            intervals.ranks([entry.score for entry in rivals]),
         )
-        for entry, rank, tied in zip(rivals, ranks, _tied(ranks), strict=True):
+        weights = self.reference.weights
+        for entry, (rank, tied) in zip(rivals, ranks, strict=True):
             entry.rank, entry.tied = rank, tied
-            gain = ratio(baseline.noise.rel_variance, entry.noise.rel_variance)
+            matching = ratio(baseline.noise.rel_variance, entry.noise.rel_variance) * baseline.spp
             reliable = entry is baseline or all(
                 e.statistics["rel_variance"].reliable for e in (entry, baseline)
             )
-            entry.statistics["gain"] = positive_estimate(gain, reliable)
-            entry.statistics["equivalent_spp"] = positive_estimate(gain * baseline.spp, reliable)
+            entry.statistics["gain"] = positive_estimate(ratio(baseline.score, entry.score), reliable)
+            entry.statistics["equivalent_spp"] = positive_estimate(matching, reliable)
             if entry.noise.variance_map is not None and baseline.noise.variance_map is not None:
-                entry.gain_map = maps.gain_map(baseline.noise.variance_map, entry.noise.variance_map)
+                entry.gain_map = maps.gain_map(
+                    baseline.noise.variance_map * weights, entry.noise.variance_map * weights
+                )
 
 
 @dataclass(frozen=True)
@@ -170,13 +180,13 @@ def summarise(scenes: list[SceneFindings]) -> list[Overall]:
         for scene in noisy:
             baseline = scene.baseline(level)
             for entry in scene.at(level):
-                gains.setdefault(entry.sampler, []).append(
-                    ratio(baseline.noise.rel_variance, entry.noise.rel_variance)
+                gains.setdefault(entry.sampler, []).append(ratio(baseline.score, entry.score))
+                speeds.setdefault(entry.sampler, []).append(
+                    ratio(baseline.seconds, entry.seconds) if level else np.ones(1)
                 )
-                speeds.setdefault(entry.sampler, []).append(ratio(baseline.seconds, entry.seconds))
         means = {sampler: geometric_mean(factors) for sampler, factors in gains.items()}
         ranks = intervals.ranks([ratio(1, mean) for mean in means.values()])
-        for (sampler, mean), rank, tied in zip(means.items(), ranks, _tied(ranks), strict=True):
+        for (sampler, mean), (rank, tied) in zip(means.items(), ranks, strict=True):
             efficiency = positive_estimate(mean * geometric_mean(speeds[sampler]))
             found.append(Overall(sampler, level, positive_estimate(mean), efficiency, rank, tied))
     return found

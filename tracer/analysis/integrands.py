@@ -114,6 +114,11 @@ def squared_errors(
 def converge(
     method: Sampler | Neyman, integrands: list[Integrand], counts: list[int], trials: int, seed: int
 ) -> list[Convergence]:
+    if isinstance(method, Neyman):
+        counts = [count for count in counts if count >= method.side**2] or counts
+    else:
+        for count in counts:
+            method.check_count(count)
     errors = np.array([squared_errors(method, integrands, count, trials, seed) for count in counts])
     found = []
     for integrand, by_count in zip(integrands, errors.swapaxes(0, 1), strict=True):

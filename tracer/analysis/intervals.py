@@ -29,7 +29,7 @@ class Estimate:
 
 
 def jackknifed_mean(values: np.ndarray) -> np.ndarray:
-    others = (values.sum() - values) / (len(values) - 1) if len(values) > 1 else [NAN]
+    others = (values.sum() - values) / (len(values) - 1) if len(values) > 1 else []
     return np.append(values.mean(), others)
 
 
@@ -67,17 +67,15 @@ def slope(counts: list[int], jackknifed: list[np.ndarray]) -> np.ndarray:
     return centred @ np.log(np.where(values > 0, values, NAN)) / (centred @ centred)
 
 
-def ranks(jackknifed: list[np.ndarray]) -> list[int | None]:
-    """1 for the lowest. A value that cannot be told from the best of its group shares that rank."""
-    found: list[int | None] = [None] * len(jackknifed)
-    order = sorted(
-        (n for n, values in enumerate(jackknifed) if np.isfinite(values[0])), key=lambda n: jackknifed[n][0]
-    )
-    leader = -1
-    for place, n in enumerate(order, 1):
-        tied = place > 1 and (
-            jackknifed[n][0] == jackknifed[leader][0]
-            or positive_estimate(ratio(jackknifed[n], jackknifed[leader])).covers(1)
-        )
-        found[n], leader = (found[leader], leader) if tied else (place, n)
+def ranks(jackknifed: list[np.ndarray]) -> list[tuple[int | None, bool]]:
+    """For each value: one more than the number that are surely lower, and whether it ties with any other."""
+
+    def tie(a: np.ndarray, b: np.ndarray) -> bool:
+        return bool(a[0] == b[0]) or positive_estimate(ratio(a, b)).covers(1)
+
+    found: list[tuple[int | None, bool]] = []
+    for n, own in enumerate(jackknifed):
+        others = [(other[0] < own[0], tie(own, other)) for m, other in enumerate(jackknifed) if m != n]
+        rank = 1 + sum(bool(lower) and not tied for lower, tied in others)
+        found.append((rank, any(tied for _, tied in others)) if np.isfinite(own[0]) else (None, False))
     return found

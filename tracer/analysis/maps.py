@@ -48,7 +48,7 @@ def telling_crops(relative_errors: list[np.ndarray], wanted: int = 2) -> list[Cr
     gap = ndimage.uniform_filter(np.ptp(levels, axis=0) if len(levels) > 1 else levels[0], side)
     scores = gap[side // 2 :, side // 2 :][: height - side + 1, : width - side + 1].copy()
     crops: list[Crop] = []
-    while len(crops) < wanted and np.isfinite(scores).any():
+    while len(crops) < wanted and (scores.max() > 0.05 * gap.max() or not crops):
         y, x = (int(n) for n in np.unravel_index(scores.argmax(), scores.shape))
         crops.append((x, y, side, side))
         scores[max(y - 2 * side, 0) : y + 2 * side, max(x - 2 * side, 0) : x + 2 * side] = -np.inf

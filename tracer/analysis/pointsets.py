@@ -19,7 +19,6 @@ def point_sets(
     sampler: Sampler, count: int, dimensions: int, sets: int, seed: int, first_slot: int = 0
 ) -> np.ndarray:
     """The points of `sets` pixels, from many replicates, in the shape (sets, count, dimensions)."""
-    sampler.check_count(count)
     pixels = TILE_STRIDE * np.arange(min(sets, PIXELS_PER_REPLICATE))
     replicates = (randomise(sampler, count, seed, 0, number) for number in range(-(-sets // len(pixels))))
     return np.concatenate(

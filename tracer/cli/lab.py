@@ -63,7 +63,9 @@ def samplers(
 
 def points(
     specs: Specs,
-    count: Annotated[int, Option("-n", "--count", "--spp", metavar="N", help="Points in a set.")] = 256,
+    count: Annotated[
+        int | None, Option("-n", "--count", "--spp", metavar="N", help="Points in a set. By default 256.")
+    ] = None,
     dims: Annotated[
         list[str] | None,
         Option(metavar="A,B", help="A projection to plot, counting from 0. Repeat for more."),

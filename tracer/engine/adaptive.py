@@ -13,6 +13,7 @@ PILOT_SHARE = 1 / 8
 FLOOR_SHARE = 1 / 8
 """No pixel gets less than this share of the average, however quiet its pilot was."""
 CEILING = 32
+WIDE_WEIGHT = 0.5
 DARK = 0.01
 """As in the definition of relative variance."""
 
@@ -28,18 +29,22 @@ def pilot_plan(spp: int) -> tuple[int, int]:
     return renders, max(int(spp * PILOT_SHARE) // renders, 1)
 
 
-def _blurred(image: np.ndarray) -> np.ndarray:
-    """The binomial filter over 3 by 3 pixels."""
-    padded = np.pad(image, [(1, 1), (1, 1)] + [(0, 0)] * (image.ndim - 2), mode="edge")
-    rows = padded[:-2] + 2 * padded[1:-1] + padded[2:]
-    return (rows[:, :-2] + 2 * rows[:, 1:-1] + rows[:, 2:]) / 16
+def _blurred(image: np.ndarray, step: int = 1) -> np.ndarray:
+    """The binomial filter over 3 by 3 pixels that lie `step` apart."""
+    padded = np.pad(image, [(step, step)] * 2 + [(0, 0)] * (image.ndim - 2), mode="edge")
+    rows = padded[: -2 * step] + 2 * padded[step:-step] + padded[2 * step :]
+    return (rows[:, : -2 * step] + 2 * rows[:, step:-step] + rows[:, 2 * step :]) / 16
 
 
 def relative_deviation(pilots: np.ndarray) -> np.ndarray:
-    """For each pixel, from a stack of pilot images. A pilot is small, so neighbours pool their evidence."""
-    variance = _blurred(_blurred(pilots.var(axis=0, ddof=1, dtype=float)))
-    mean = pilots.mean(axis=0, dtype=float)
-    return np.sqrt((variance / (np.minimum(_blurred(mean), 2 * mean + 0.05) ** 2 + DARK)).mean(axis=2))
+    """For each pixel, from a stack of pilot images.
+
+    A pilot is small and misses rare paths, and too few samples cost far more than too many. So a pixel also
+    heeds its neighbours, near and less near.
+    """
+    relative = pilots.var(axis=0, ddof=1) / (np.square(_blurred(pilots.mean(axis=0))) + DARK)
+    near = _blurred(_blurred(relative @ np.full(3, 1 / 3, np.float32)))
+    return np.sqrt(near + WIDE_WEIGHT * _blurred(_blurred(near, 2), 4), dtype=float)
 
 
 def allocate(deviation: np.ndarray, spp: int) -> np.ndarray:

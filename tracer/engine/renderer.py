@@ -13,8 +13,8 @@ from tracer.engine.film import Film
 from tracer.engine.settings import Hardware, Sampling
 from tracer.engine.units import Pass, cut
 from tracer.engine.workers import Threads, Workers
-from tracer.lanes import Struct, compile_seconds, current_target
-from tracer.samplers.base import Replicate, Sampler, randomise
+from tracer.lanes import compile_seconds
+from tracer.samplers.base import Sampler, randomise
 from tracer.scene import Scene
 from tracer.transport.packing import pack_scene
 
@@ -71,12 +71,6 @@ class Renderer:
             self.workers.close()
             del self.workers
 
-    @staticmethod
-    def _draw(sampler: Sampler, count: int, seed: int, *stream: int) -> Replicate:
-        replicate = randomise(sampler, count, seed, *stream)
-        Struct(replicate, current_target())  # Compiles a new sampler here, where Ctrl-C can stop it.
-        return replicate
-
     def _develop(self, film: Film, passes: Iterator[Pass]) -> None:
         for unit, outcome in self.workers.outcomes(unit for source in passes for unit in cut(source)):
             film.add(unit, outcome)
@@ -86,7 +80,7 @@ class Renderer:
         renders, samples = adaptive.pilot_plan(sampling.spp)
         pilots = np.empty((renders, len(self.pixels), 3), np.float32)
         passes = (
-            Pass(n, self._draw(sampler, samples, sampling.seed, PILOT, replicate, n), samples, self.pixels)
+            Pass(n, randomise(sampler, samples, sampling.seed, PILOT, replicate, n), samples, self.pixels)
             for n in range(renders)
         )
         self._develop(Film.blank(len(self.pixels), pilots), passes)
@@ -100,7 +94,7 @@ class Renderer:
         if not sampling.adaptive:
             yield Pass(
                 number,
-                self._draw(sampler, sampling.spp, sampling.seed, family, number),
+                randomise(sampler, sampling.spp, sampling.seed, family, number),
                 sampling.spp,
                 self.pixels,
             )
@@ -111,7 +105,7 @@ class Renderer:
         for count in np.unique(counts).tolist():
             yield Pass(
                 number,
-                self._draw(sampler, count, sampling.seed, family, number, count),
+                randomise(sampler, count, sampling.seed, family, number, count),
                 count,
                 np.flatnonzero(counts == count),
             )

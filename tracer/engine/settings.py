@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 from pydantic import Field
 
 from tracer.errors import TracerError, suggest
 from tracer.scene import Instance, Mesh, Scene, load_scene, look_at
-from tracer.scene.base import Model
+from tracer.scene.base import Model, Point
 from tracer.scene.model import MAX_SAMPLES
-from tracer.scene.problems import edited
+from tracer.scene.problems import edited, validated
 
 Triple = tuple[float, float, float]
 MAX_THREADS = 4096
@@ -35,6 +35,13 @@ class View(TypedDict, total=False):
     fov: float | None
 
 
+class _Geometry(Model):
+    size: tuple[int, int] | None
+    origin: Point | None
+    target: Point | None
+    up: Point | None
+
+
 class Sampling(Model):
     spp: int = Field(ge=1, le=MAX_SAMPLES)
     replicates: int = Field(8, ge=1, le=1 << 24)
@@ -46,17 +53,17 @@ class Hardware(Model):
     threads: int | None = Field(None, ge=1, le=MAX_THREADS)
 
 
-def _moved_camera(scene: Scene, view: View) -> Scene:
+def _moved_camera(scene: Scene, view: _Geometry, fov: float | None) -> Scene:
     camera = scene.camera
-    if any(view.get(key) is not None for key in ("origin", "target", "up")):
+    if view.origin or view.target or view.up:
         _, _, forward, position = camera.transform[:3].T
-        target = view.get("target") or position + forward * _distance_to_subject(scene)
+        target = view.target or position + forward * _distance_to_subject(scene)
         try:
-            camera = edited(camera, transform=look_at(view.get("origin") or position, target, view.get("up")))
+            camera = edited(camera, transform=look_at(view.origin or position, target, view.up))
         except ValueError as error:
             raise TracerError(f"Camera: {error}.") from None
-    if view.get("fov") is not None:
-        camera = edited(camera.model_copy(update={"focal_length": None}), fov=view["fov"])
+    if fov is not None:
+        camera = edited(camera.model_copy(update={"focal_length": None}), fov=fov)
     return scene.model_copy(update={"camera": camera})
 
 
@@ -77,13 +84,22 @@ def staged(source: Scene | str | Path, view: View) -> Scene:
     """Load a scene if need be, and apply the changes."""
     for key in view.keys() - View.__annotations__.keys():
         raise TypeError(f"Unknown setting {key!r}. {suggest(key, View.__annotations__)}")
+    geometry = validated(_Geometry, {key: view.get(key) for key in _Geometry.model_fields})
     if isinstance(source, Scene):
         if view.get("parameters") or view.get("integrator"):
             raise TracerError("parameters and integrator apply to scene files. Pass them to load_scene.")
         scene = source
     else:
         scene = load_scene(source, view.get("parameters"), view.get("integrator"))
-    width, height = view.get("size") or (None, None)
+    width, height = geometry.size or (None, None)
     film = edited(scene.film, width=width, height=height, filter=view.get("filter"), crop=view.get("crop"))
     depth = edited(Scene(max_depth=scene.max_depth), max_depth=view.get("max_depth")).max_depth
-    return _moved_camera(scene.model_copy(update={"film": film, "max_depth": depth}), view)
+    return _moved_camera(
+        scene.model_copy(update={"film": film, "max_depth": depth}), geometry, view.get("fov")
+    )
+
+
+def listed(given: Any) -> list[Any]:
+    """One value stands for a list of one."""
+    is_list = isinstance(given, list | tuple | range) or (isinstance(given, np.ndarray) and given.ndim == 1)
+    return list(given) if is_list else [given]

@@ -13,7 +13,8 @@ from tracer.samplers import SAMPLERS
 INFERNO = "000004 160b39 420a68 6a176e 932667 bc3754 dd513a f37819 fca50a f6d746 fcffa4"
 # From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
 SAMPLER_PALETTE = ["#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9", "#999933"]
-SAMPLER_PALETTE += ["#882255", "#332288", "#44AA99", "#D55E00", "#000000", "#117733", "#AA4499"]
+SAMPLER_PALETTE += ["#882255", "#332288", "#44AA99", "#D55E00"]
+OTHER_PALETTE = ["#AA4499", "#117733", "#CC6677", "#DDCC77", "#6699CC", "#661100", "#BBBBBB"]
 MAX_DECADES = 8
 SRGB_STEPS = 1 << 14
 
@@ -67,6 +68,6 @@ def sampler_colors(samplers: Iterable[str]) -> dict[str, str]:
     """A built-in sampler always has the same colour. Others take the colours that are left."""
     names = list(dict.fromkeys(samplers))
     fixed = dict(zip(SAMPLERS, SAMPLER_PALETTE, strict=False))
-    left = [color for color in reversed(SAMPLER_PALETTE) if color not in map(fixed.get, names)]
+    left = [color for color in (*OTHER_PALETTE, *SAMPLER_PALETTE) if color not in map(fixed.get, names)]
     spare = itertools.cycle(left)
     return {name: fixed.get(name) or next(spare) for name in names}

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.integrands import Convergence
 from tracer.analysis.intervals import Estimate
-from tracer.report.style import house_style, line_styles, log_log, shortened
+from tracer.report.style import house_style, line_styles, log_axis, log_log, shortened
 
 
 @dataclass(frozen=True)
@@ -23,18 +23,18 @@ class Curve:
 
 
 def _guides(axes: Axes, curves: list[Curve], slopes: tuple[float, ...]) -> None:
-    """A fan of ideal slopes from the highest first point."""
+    """A fan of ideal slopes from the start of the first curve."""
     first, last = min(c.counts[0] for c in curves), max(c.counts[-1] for c in curves)
-    starts = [c.values[0].value for c in curves if c.counts[0] == first and c.values[0].value > 0]
+    starts = [c.values[0].value for c in curves if c.counts[0] == first and c.values[0].value > 0][:1]
     if first == last or not starts:
         return
     floor, _ = axes.set_ylim(axes.get_ylim()[0] / 1.5, None)
     for slope in slopes:
-        end = min(last, first * (1.3 * floor / max(starts)) ** (1 / slope))
-        point = end, max(starts) * (end / first) ** slope
+        end = min(last, first * (1.3 * floor / starts[0]) ** (1 / slope))
+        point = end, starts[0] * (end / first) ** slope
         axes.plot(
             [first, point[0]],
-            [max(starts), point[1]],
+            [starts[0], point[1]],
             color="0.65",
             linewidth=0.7,
             linestyle=(0, (4, 3)),
@@ -45,11 +45,26 @@ def _guides(axes: Axes, curves: list[Curve], slopes: tuple[float, ...]) -> None:
         )
 
 
+def _dots(axes: Axes, curves: list[Curve], styles: dict[str, dict]) -> None:
+    """With one count there is no curve to draw, so the samplers stand side by side."""
+    for place, curve in enumerate(curves):
+        (found,), style = curve.values, styles[curve.sampler]
+        axes.plot(place, found.value, **style)
+        axes.vlines(place, found.low, found.high, color=style["color"])
+    labels = [f"{shortened(curve.sampler, 24)}{curve.note}\n{curve.counts[0]} spp" for curve in curves]
+    axes.set_xticks(range(len(curves)), labels, rotation=35, ha="right", rotation_mode="anchor", size=7.5)
+    axes.set(xlabel="", xlim=(-0.5, len(curves) - 0.5))
+    log_axis(axes)
+
+
 def _panel(axes: Axes, curves: list[Curve], styles: dict[str, dict], guides: tuple[float, ...]) -> None:
     shown = [curve for curve in curves if any(estimate.value > 0 for estimate in curve.values)]
     if not shown:
         axes.text(0.5, 0.5, "No noise to plot", ha="center", transform=axes.transAxes)
         axes.set(xticks=[], yticks=[])
+        return
+    if all(len(curve.counts) == 1 for curve in shown):
+        _dots(axes, shown, styles)
         return
     lines, labels = [], []
     for curve in shown:
@@ -59,18 +74,16 @@ def _panel(axes: Axes, curves: list[Curve], styles: dict[str, dict], guides: tup
         )
         style = styles[curve.sampler]
         lines += axes.plot(curve.counts, values, **style, linestyle=":" if curve.note else "-")
-        if len(curve.counts) > 1:
-            axes.fill_between(curve.counts, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
-        else:
-            axes.vlines(curve.counts, lows, highs, color=style["color"])
+        axes.fill_between(curve.counts, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
         slope = f"  {curve.slope.value:.2f}".replace("-", "−") if math.isfinite(curve.slope.value) else ""
         labels.append(shortened(curve.sampler, 30) + curve.note + slope)
     log_log(axes, sorted({count for curve in shown for count in curve.counts}))
     _guides(axes, shown, guides)
     axes.set_xmargin(0.09)
-    title = "fitted slope" if any(len(curve.counts) > 1 for curve in shown) else None
     outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(shown) > 5 else {"loc": "lower left"}
-    axes.legend(lines, labels, title=title, alignment="left", fontsize=7.5, title_fontsize=7.5, **outside)
+    axes.legend(
+        lines, labels, title="fitted slope", alignment="left", fontsize=7.5, title_fontsize=7.5, **outside
+    )
 
 
 def _panels(panels: dict[str, list[Curve]], across: str, up: str, guides: tuple[float, ...]) -> Figure:
@@ -93,6 +106,7 @@ def convergence_figure(scenes: list[SceneFindings]) -> Figure:
     def curve(scene: SceneFindings, sampler: str) -> Curve:
         own = [entry for entry in scene.entries if entry.sampler == sampler]
         name, note = ("rel_variance", "") if own[0].record["randomised"] else ("rel_mse", " (rel. MSE)")
+        note += " (biased)" * any(entry.biased for entry in own)
         return Curve(
             sampler,
             [e.spp for e in own],
@@ -101,7 +115,7 @@ def convergence_figure(scenes: list[SceneFindings]) -> Figure:
             note,
         )
 
-    panels = {scene.name: [curve(scene, sampler) for sampler in scene.slopes] for scene in scenes}
+    panels = {scene.title: [curve(scene, sampler) for sampler in scene.slopes] for scene in scenes}
     return _panels(panels, "samples per pixel", "relative variance, with 95% interval", (-1, -1.5))
 
 

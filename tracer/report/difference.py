@@ -17,9 +17,10 @@ def difference_figure(
 ) -> Figure:
     """The last name and image are the reference's, which has no error maps."""
     aspect = float(np.clip(images[0].shape[0] / images[0].shape[1], 0.3, 2))
+    top = max(round(float(np.percentile(flips, 99.5)), 2), 0.01)
     scales = (
         variance_scale(errors, "relative squared error"),
-        Scale("magma", 0, 1, {0: "0", 0.5: "0.5", 1: "1"}, "FLIP"),
+        Scale("magma", 0, top, {0: "0", top: f"{top:g}"}, "FLIP"),
     )
     with house_style():
         figure = Figure((2.6 * len(images), 7.8 * aspect + 0.4))

@@ -98,12 +98,12 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
         -reach,
         reach,
         {-reach: f"{2**reach}× worse", 0: "same", reach: f"{2**reach}× better"},
-        "than independent",
+        "against independent",
     )
     rows.append(
         Row("gain", aspect, lambda e: None if e.gain_map is None else np.log2(e.gain_map), scale=scale)
     )
-    scale = Scale("gray", 0, 2, {0: "0", 1: "1 (white noise)", 2: "2"}, "relative power")
+    scale = Scale("gray", 0, 2, {0: "0", 1: "1, white", 2: "2"}, "relative power")
     return [*rows, Row("error spectrum", 1, lambda entry: entry.spectrum, scale=scale)]
 
 
@@ -207,7 +207,7 @@ def _draw_band(
             elif row.scale:
                 draw_scale(page.axes(x + 0.06, y + 0.08, 0.11, height - 0.16), row.scale)
                 page.text(
-                    x + panel - 0.25,
+                    x + 0.32 + 0.06 * max(map(len, row.scale.ticks.values())),
                     y + height / 2,
                     row.scale.label,
                     rotation=90,
@@ -228,17 +228,22 @@ def sheet_figure(scene: SceneFindings, exposure: float) -> Figure:
     with house_style():
         page = _Page(LEFT + (per_band + 1) * (panel + GAP) + GAP, TITLE + len(bands) * band_height + FOOTER)
         budget = (
-            f"{entries[0].level} sample{'s' * (entries[0].level > 1)} per pixel"
-            if entries[0].level
-            else "equal time"
+            f"{entries[0].level} sample{'s' * (entries[0].level > 1)} per pixel" if entries[0].level else ""
         )
         page.text(
-            LEFT, TITLE / 2, f"{shortened(scene.name, int(5 * page.width))}, {budget}", ha="left", size=11
+            LEFT,
+            TITLE / 2,
+            ", ".join(filter(None, (shortened(scene.title, int(7 * page.width)), budget))),
+            ha="left",
+            size=11,
         )
         for number, band in enumerate(bands):
             _draw_band(page, TITLE + number * band_height, scene, band, rows, heights, panel)
         note = (
             f"Variance is that of one image, from {entries[0].record['replicates']} replicates. {DEFINITION}"
+        )
+        note += " * A few pixels dominate it." * any(
+            not entry.statistics["gain"].reliable for entry in entries
         )
         page.text(
             LEFT,

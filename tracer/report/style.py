@@ -16,6 +16,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from tracer.files import atomic
 from tracer.report.colors import sampler_colors
+from tracer.samplers import SAMPLERS
 
 MARKERS = "osD^v<>PXph*"
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -57,10 +58,11 @@ def png_bytes(figure: Figure, dpi: int = 110) -> bytes:
 
 def line_styles(samplers: Iterable[str]) -> dict[str, dict[str, Any]]:
     """Markers differ as well as colours, for print in grey."""
-    pairs = zip(sampler_colors(samplers).items(), itertools.cycle(MARKERS))
+    colors = sampler_colors(samplers)
+    markers = dict(zip(dict.fromkeys([*SAMPLERS, *colors]), itertools.cycle(MARKERS)))
     return {
-        name: {"color": color, "marker": marker, "markersize": 4, "linewidth": 1.2}
-        for (name, color), marker in pairs
+        name: {"color": color, "marker": markers[name], "markersize": 4, "linewidth": 1.2}
+        for name, color in colors.items()
     }
 
 
@@ -75,19 +77,25 @@ def shortened(text: str, length: int) -> str:
 def log_log(axes: Axes, counts: list[int]) -> None:
     """Sample counts across and a positive quantity up. Call it after plotting."""
     axes.set_xscale("log", base=2)
-    axes.set_yscale("log")
     step = math.ceil(len(counts) / 8)
     axes.set_xticks(counts[::step], [str(count) for count in counts[::step]])
+    axes.xaxis.set_minor_formatter(NullFormatter())
+    axes.tick_params(axis="x", which="minor", bottom=False)
+    log_axis(axes)
+
+
+def log_axis(axes: Axes) -> None:
+    axes.set_yscale("log")
     low, high = axes.get_ylim()
+    if high < 3 * low:
+        low, high = axes.set_ylim(low / 1.5, high * 1.5)
 
     def label(value: float, _: Any) -> str:
         exponent = math.floor(math.log10(value) + 1e-9)
         digit = round(value / 10**exponent)
-        wanted = digit == 1 or high < 3 * low or (high < 200 * low and digit in (2, 5))
+        wanted = digit == 1 or high < 5 * low or (high < 200 * low and digit in (2, 5))
         return (f"{digit}×" * (digit > 1) + power_of_ten(exponent)) if wanted else ""
 
     axes.yaxis.set_major_formatter(FuncFormatter(label))
     axes.yaxis.set_minor_formatter(FuncFormatter(label))
-    axes.xaxis.set_minor_formatter(NullFormatter())
-    axes.tick_params(axis="x", which="minor", bottom=False)
     axes.grid(color="0.92", linewidth=0.6)

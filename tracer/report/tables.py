@@ -39,32 +39,24 @@ def figure(value: float) -> str:
     """Three significant digits."""
     if not math.isfinite(value):
         return "–"
-    text = (
-        f"{value:.0f}"
-        if 99.95 <= abs(value) < 1e6
-        else f"{value:#.3g}"
-        if 0.01 <= abs(value) < 100
-        else f"{value:.2e}"
-    )
-    return "0" if value == 0 else re.sub(r"e\+?(-?)0?", r"e\1", text)
+    rounded = float(f"{value:.3g}")
+    if 100 <= abs(rounded) < 1e5 or value == 0:
+        return f"{rounded:.0f}"
+    return f"{value:#.3g}" if 1e-4 <= abs(rounded) < 100 else re.sub(r"e\+?(-?)0?", r"e\1", f"{value:.2e}")
 
 
 def measured(estimate: Estimate, unit: str = "", absolute: bool = False) -> Cell:
+    """A wide interval is lopsided, so it is given by its ends."""
     if not math.isfinite(estimate.value):
         return Cell("–")
     margin = (estimate.high - estimate.low) / 2
-    text = (f"{estimate.value:.2f}".replace("-", "−") if absolute else figure(estimate.value)) + unit
-    if margin > 0 and (absolute or estimate.value):
-        share = 100 * margin / abs(estimate.value or 1)
-        text += (
-            f" ±{margin:.2f}"
-            if absolute
-            else f" ±{share:.1f}%"
-            if share < 9.95
-            else f" ±{share:.0f}%"
-            if share < 1000
-            else " ±>999%"
-        )
+    text = f"{estimate.value:.2f}".replace("-", "−") if absolute else figure(estimate.value) + unit
+    if margin > 0 and absolute:
+        text += f" ±{max(margin, 0.01):.2f}"
+    elif margin > 0.5 * abs(estimate.value):
+        text += f" [{figure(estimate.low)}, {figure(estimate.high)}]"
+    elif margin > 0:
+        text += f" ±{100 * margin / abs(estimate.value):.2g}%"
     return Cell(text + "*" * (not estimate.reliable), estimate.value)
 
 
@@ -101,13 +93,13 @@ def _cells(entry: Entry) -> dict[str, Cell]:
         "untrimmed": measured(found["rel_variance_untrimmed"]),
         "gain": measured(found["gain"], "×"),
         "matching spp": measured(found["equivalent_spp"]),
+        "bias": Cell(verdict, entry.bias_p if math.isfinite(entry.bias_p) else None),
         "variance": measured(found["variance"]),
         "MSE": measured(found["mse"]),
         "rel. MSE": measured(found["rel_mse"]),
         "FLIP": measured(found["flip"]),
         "seconds": measured(found["seconds"]),
         "efficiency": measured(found["efficiency"]),
-        "bias": Cell(verdict, entry.bias_p if math.isfinite(entry.bias_p) else None),
         "fireflies": Cell(str(fireflies := int(entry.noise.fireflies.sum())), fireflies),
     }
 
@@ -115,7 +107,7 @@ def _cells(entry: Entry) -> dict[str, Cell]:
 def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) -> Table:
     rows = [_cells(entry) for entry in ranked(scene.entries)]
     headings = list(columns or rows[0])
-    return Table(scene.name, headings, [[row[heading] for heading in headings] for row in rows])
+    return Table(scene.title, headings, [[row[heading] for heading in headings] for row in rows])
 
 
 def slope_table(scene: SceneFindings) -> Table:
@@ -210,10 +202,11 @@ def as_csv(rows: list[dict[str, Any]]) -> str:
     return output.getvalue()
 
 
-def as_json(scenes: list[SceneFindings], summary: list[Overall]) -> str:
+def as_json(scenes: list[SceneFindings], summary: list[Overall], files: list[str]) -> str:
     document = {
         "format_version": RESULTS_VERSION,
         "definition": DEFINITION,
+        "files": files,
         "rows": result_rows(scenes),
         "summary": [dataclasses.asdict(overall) for overall in summary],
         "scenes": [

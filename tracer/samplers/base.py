@@ -7,13 +7,15 @@ dimensions. A slot is two pairs; a sampler may stratify each pair alone or all f
 import hashlib
 import inspect
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from tracer.lanes import Bundle, Plugin, Record, UInt, Vec2, apply, kernel
+from tracer.lanes import Bundle, Kernel, Plugin, Record, UInt, Vec2, apply, kernel, precompile
 from tracer.samplers.hashing import GOLDEN, derive, mix
+from tracer.samplers.userfiles import users_code
 from tracer.scene.base import Model
 
 DIMENSIONS_PER_SLOT = 4
@@ -43,6 +45,7 @@ class Sampler(Model):
     name: ClassVar[str]
     summary: ClassVar[str] = ""
     best_counts: ClassVar[str] = "any"
+    users_file: ClassVar[str] = ""
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
         """Called once for each replicate, with the samples per pixel and that replicate's generator."""
@@ -51,7 +54,7 @@ class Sampler(Model):
     def check_count(self, count: int) -> None:
         """Raise TracerError if a render with this many samples per pixel makes no sense."""
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, count: int) -> str:
         """Changes whenever the points would."""
         source = Path(inspect.getfile(type(self).prepare))
         return hashlib.sha256(
@@ -97,7 +100,12 @@ def randomise(sampler: Sampler, count: int, seed: int, *stream: int) -> Replicat
     """`stream` names the replicate. SeedSequence keeps neighbouring seeds and streams unrelated."""
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
     pixel_key, slot_key = rng.integers(1 << 32, size=2)
-    return Replicate(sampler.prepare(count, rng), pixel_key, slot_key)
+    with users_code(sampler.users_file) if sampler.users_file else nullcontext():
+        plugin = sampler.prepare(count, rng)
+        if not isinstance(plugin, Plugin) or not isinstance(plugin.kernel, Kernel):
+            raise TypeError("prepare must return Plugin(a function marked @kernel, its data)")
+        precompile(plugin.kernel)
+    return Replicate(plugin, pixel_key, slot_key)
 
 
 @kernel

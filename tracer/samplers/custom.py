@@ -1,14 +1,10 @@
 """Users' own points: from a NumPy function, or from a file of point sets."""
 
 import hashlib
-import importlib.util
 import logging
 import os
 import re
-import sys
-import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +15,7 @@ from tracer.errors import TracerError
 from tracer.lanes import Plugin
 from tracer.samplers.bank import Randomisation, bank_plugin, to_fixed
 from tracer.samplers.base import DIMENSIONS_PER_SLOT, Request, Sample, Sampler
+from tracer.samplers.userfiles import users_code
 from tracer.scene.assets.limits import read_bytes
 
 MAX_BANK_BYTES = 1 << 30
@@ -28,34 +25,6 @@ log = logging.getLogger(__name__)
 
 class OutOfRange(TracerError):
     """Points lie outside the unit cube."""
-
-
-@contextmanager
-def users_code(label: str) -> Iterator[None]:
-    """Report an exception in a user's file at its line there."""
-    try:
-        yield
-    except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno
-            for frame in traceback.extract_tb(error.__traceback__)
-            if frame.filename.endswith(label)
-        ]
-        line = lines[-1] if lines else getattr(error, "lineno", None)
-        raise TracerError(f"{label}{f':{line}' if line else ''}: {type(error).__name__}: {error}") from error
-
-
-def run_file(path: Path) -> dict[str, Any]:
-    """The names that a user's Python file defines."""
-    source = read_bytes(path, MAX_BANK_BYTES)
-    spec = importlib.util.spec_from_file_location(
-        f"tracer_sampler_{hashlib.sha256(source).hexdigest()[:16]}", path
-    )
-    assert spec is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    with users_code(path.name):
-        exec(compile(source, path.absolute(), "exec"), vars(module))
-    return vars(module)
 
 
 def _checked(points: np.ndarray, label: str) -> np.ndarray:
@@ -86,8 +55,20 @@ class FunctionSampler(_Custom):
     """Without a file, nothing says that two functions are the same."""
     sets: int = Field(64, ge=1, le=1 << 16, description="sets in the bank")
 
-    def fingerprint(self) -> str:
-        return hashlib.sha256(self.spec.encode() + self.source).hexdigest()
+    def fingerprint(self, count: int) -> str:
+        """One set is part of it, since the function may read data or call code from other files."""
+        return hashlib.sha256(
+            self.spec.encode() + self.source + self._set(count, np.random.default_rng(0)).tobytes()
+        ).hexdigest()
+
+    def _set(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        with users_code(self.label):
+            points = np.asarray(self.function(count, DIMENSIONS_PER_SLOT, rng), float)
+        if points.shape != (shape := (count, DIMENSIONS_PER_SLOT)):
+            raise TracerError(
+                f"{self.label}: points(n, dimensions, rng) must return the shape {shape}, not {points.shape}."
+            )
+        return _checked(points, self.label)
 
     def check_count(self, count: int) -> None:
         if self.sets * count * DIMENSIONS_PER_SLOT * 4 > MAX_BANK_BYTES:
@@ -95,23 +76,22 @@ class FunctionSampler(_Custom):
                 f"{self.label}: {self.sets} sets of {count} points are past the limit of 1 GB. Lower sets=."
             )
 
-    def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
-        bank = np.empty((self.sets, count, DIMENSIONS_PER_SLOT), np.uint32)
-        for stored in bank:
-            with users_code(self.label):
-                points = np.asarray(self.function(count, DIMENSIONS_PER_SLOT, rng), float)
-            if points.shape != stored.shape:
-                raise TracerError(
-                    f"{self.label}: points(n, dimensions, rng) must return the shape "
-                    f"{stored.shape}, not {points.shape}."
-                )
-            stored[:] = _checked(points, self.label)
-        if self.randomize == "none" and self.sets > 1 and (bank == bank[0]).all():
+        first, again, *others = (self._set(count, np.random.default_rng(seed)) for seed in (0, 0, 1, 2, 3))
+        if (first != again).any():
+            raise TracerError(
+                f"{self.label}: the same seed gave different points. "
+                "Take all randomness from rng, not from np.random."
+            )
+        if self.randomize == "none" and (first == others).all():
             raise TracerError(
                 f"{self.label}: it returns the same points every time. Use rng, "
                 "or add :randomize=shift, xor or owen."
             )
-        return bank_plugin(bank, count, self.randomize, rng)
+
+    def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
+        return bank_plugin(
+            np.array([self._set(count, rng) for _ in range(self.sets)]), count, self.randomize, rng
+        )
 
 
 class FileSampler(_Custom):
@@ -119,15 +99,19 @@ class FileSampler(_Custom):
     """32-bit fractions, in the shape (sets, points, 2 or 4)."""
 
     @property
+    def randomised(self) -> bool:
+        return len(self.points) > 1 or self.randomize != "none"
+
+    @property
     def count_step(self) -> int:
         return int(self.points.shape[1])
 
-    def fingerprint(self) -> str:
+    def fingerprint(self, count: int) -> str:
         return hashlib.sha256(f"{self.spec}{self.points.shape}".encode() + self.points.tobytes()).hexdigest()
 
     def check_count(self, count: int) -> None:
         sets, size, dimensions = self.points.shape
-        if sets == 1 and self.randomize == "none":
+        if not self.randomised:
             raise TracerError(
                 f"{self.label}: one fixed set would make every render alike. "
                 "Add :randomize=shift, xor or owen."
@@ -166,15 +150,18 @@ def _read_text(path: Path) -> list[list[list[float]]]:
 
 def read_point_sets(path: Path) -> np.ndarray:
     try:
-        points = np.array(
-            np.load(path) if path.suffix.lower() == ".npy" else _read_text(path), float, ndmin=3
-        )
+        points = np.array(np.load(path) if path.suffix.lower() == ".npy" else _read_text(path), float)
     except (ValueError, TypeError, OSError, EOFError):
         raise TracerError(
             f"{path}: expected sets of equally many points, each with equally many numbers."
         ) from None
+    return as_point_sets(points, str(path))
+
+
+def as_point_sets(points: np.ndarray, label: str) -> np.ndarray:
+    points = np.array(points, float, ndmin=3)
     if points.ndim != 3 or not points.size or points.shape[2] in (1, 3):
         raise TracerError(
-            f"{path}: expected points with 2, or 4 or more, coordinates; the shape is {points.shape}."
+            f"{label}: expected points with 2, or 4 or more, coordinates; the shape is {points.shape}."
         )
-    return _checked(points, str(path))[..., :DIMENSIONS_PER_SLOT]
+    return _checked(points, label)[..., :DIMENSIONS_PER_SLOT]

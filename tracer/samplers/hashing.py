@@ -96,7 +96,7 @@ def permute(index: UInt, count: UInt, seed: UInt) -> UInt:
     """
     bits, key = 31 - leading_zeros(count), (seed ^ (seed >> 16)) * 0x21F0AAAD
     key ^= key >> 15
-    if (count & (count - 1)) == 0:
+    if all((count & (count - 1)) == 0):
         return (_stir((index ^ (seed >> 16)) & (count - 1), bits, key) ^ seed) & (count - 1)
     other = key * 0x735A2D97
     index = _stir(_rotate(index, count, ((other >> 16) * count) >> 16), bits, key)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tracer.lanes import Bundle, Int, Record, Table, UInt, Vec2, kernel, reverse_bits, select
 from tracer.samplers.base import Request, Sample
-from tracer.samplers.hashing import derive, owen_scramble, scramble_upwards, to_unit
+from tracer.samplers.hashing import derive, permute, scramble_upwards, to_unit
 
 BITS = 32
 
@@ -22,6 +22,7 @@ class Digits(Record):
 class Net(Bundle):
     columns: Table[Digits]
     """What each bit of the index adds to the four coordinates."""
+    count: UInt
     bits: Int
     """How many bits an index can have."""
 
@@ -71,8 +72,12 @@ def scrambled(point: Digits, seed: UInt) -> Sample:
 
 @kernel
 def shuffled_digits(net: Net, request: Request) -> Digits:
-    """Scrambling the index decorrelates slots, yet keeps aligned blocks of points together (Burley 2020)."""
-    return digits_of(net.columns, 0, net.bits, owen_scramble(request.index, request.seed))
+    """The first `count` points, in an order of the slot's own.
+
+    Burley 2020 shuffles by a nested scramble, which needs no count. But it keeps neighbours in the sequence
+    together in every slot, and that makes terms that span two slots 1.6 times noisier.
+    """
+    return digits_of(net.columns, 0, net.bits, permute(request.index, net.count, request.seed))
 
 
 @kernel

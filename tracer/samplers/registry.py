@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from tracer.errors import TracerError, suggest
 from tracer.samplers import (
     cmj,
@@ -19,7 +21,14 @@ from tracer.samplers import (
     zsobol,
 )
 from tracer.samplers.base import Sampler
-from tracer.samplers.custom import FileSampler, FunctionSampler, PointsFunction, read_point_sets, run_file
+from tracer.samplers.custom import (
+    FileSampler,
+    FunctionSampler,
+    PointsFunction,
+    as_point_sets,
+    read_point_sets,
+)
+from tracer.samplers.userfiles import run_file
 from tracer.scene.problems import validated
 
 SAMPLERS: dict[str, type[Sampler]] = {
@@ -42,7 +51,7 @@ ALIASES = {"qmc": "sobol"}
 DEFAULT_SAMPLER = "lattice"
 HEADLINE_SAMPLERS = ("independent", "stratified", "poisson", "sobol")
 
-SamplerLike = str | Path | Sampler | PointsFunction
+SamplerLike = str | Path | Sampler | PointsFunction | np.ndarray
 
 
 def parameters_of(sampler: type[Sampler]) -> dict[str, Any]:
@@ -61,7 +70,9 @@ def _from_file(path: Path) -> tuple[type[Sampler], dict[str, Any]]:
         if isinstance(value, type) and issubclass(value, Sampler) and value.__module__ == names["__name__"]
     ]
     if len(own) == 1:
-        own[0].name = getattr(own[0], "name", path.stem)
+        own[0].users_file = path.name
+        if getattr(own[0], "name", "sobol") in SAMPLERS:  # It must not pass for a built-in one.
+            own[0].name = path.name
         return own[0], {}
     if callable(names.get("points")):
         return FunctionSampler, {"label": path.name, "function": names["points"], "source": path.read_bytes()}
@@ -74,6 +85,8 @@ def get_sampler(spec: SamplerLike | None) -> Sampler:
     """From a name or a file, with optional parameters; from a `points` function; or the default for None."""
     if isinstance(spec, Sampler):
         return spec
+    if isinstance(spec, np.ndarray):
+        return FileSampler(label="points", points=as_point_sets(spec, "points"))
     if callable(spec):
         return FunctionSampler(label=getattr(spec, "__name__", "points"), function=spec)
     text = DEFAULT_SAMPLER if spec is None else str(spec).strip()

@@ -86,5 +86,5 @@ class Sobol(Sampler):
         kernels = {"owen": owen_net_sample, "xor": shifted_sobol_sample, "none": plain_sobol_sample}
         return Plugin(
             kernels[self.scramble],
-            Net(first_four_dimensions() if self.randomised else _all_dimensions(), index_bits(count)),
+            Net(first_four_dimensions() if self.randomised else _all_dimensions(), count, index_bits(count)),
         )

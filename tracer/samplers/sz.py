@@ -24,4 +24,4 @@ class SZ(Sampler):
     best_counts = "powers of two, above all of four"
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
-        return Plugin(owen_net_sample, Net(sz_columns(), index_bits(count)))
+        return Plugin(owen_net_sample, Net(sz_columns(), count, index_bits(count)))

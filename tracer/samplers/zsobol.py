@@ -7,7 +7,7 @@ import numpy as np
 
 from tracer.lanes import Bundle, Int, Plugin, UInt, kernel
 from tracer.samplers.base import Request, Sample, Sampler
-from tracer.samplers.hashing import derive, mix, owen_scramble
+from tracer.samplers.hashing import derive, mix, owen_scramble, permute
 from tracer.samplers.nets import BITS, Net, digits_of, index_bits, scrambled
 from tracer.samplers.sobol import first_four_dimensions
 
@@ -39,7 +39,9 @@ def zsobol_sample(curve: Curve, request: Request) -> Sample:
     # scrambles reaches them all.
     morton = owen_scramble(morton, derive(seed, 4))
     morton ^= (morton & derive(seed, 5) & 0x5555) << 1
-    index = owen_scramble(((morton & 0xFFFF) << curve.sample_bits) | request.index, seed)
+    index = (owen_scramble(morton, seed) << curve.sample_bits) | permute(
+        request.index, curve.net.count, request.seed
+    )
     return scrambled(digits_of(curve.net.columns, 0, curve.net.bits, index), seed)
 
 
@@ -53,5 +55,10 @@ class ZSobol(Sampler):
         tile_bits = min(TILE_BITS, (BITS - bits) // 2)
         return Plugin(
             zsobol_sample,
-            Curve(Net(first_four_dimensions(), bits + 2 * tile_bits), bits, tile_bits, rng.integers(1 << 32)),
+            Curve(
+                Net(first_four_dimensions(), count, bits + 2 * tile_bits),
+                bits,
+                tile_bits,
+                rng.integers(1 << 32),
+            ),
         )

@@ -1,6 +1,7 @@
 """What every part of the scene model shares: immutability, strict keys, and the basic value types."""
 
 from collections.abc import Callable
+from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -15,6 +16,12 @@ T = TypeVar("T")
 MAX_COORDINATE = 1e9
 """Squared distances and areas must fit a float32 with room to spare."""
 MAX_COLOR = 1e15
+MISPLACED = dict.fromkeys(("spp", "max_depth", "hide_emitters"), "Move it above the first table of the file.")
+MISPLACED |= dict.fromkeys(
+    ("position", "origin", "target", "look_at", "translate", "rotate"),
+    "Place things like this: transform = { origin = [0, 1, 5], target = [0, 0, 0] }, "
+    "or { translate = [0, 1, 0] }.",
+)
 
 
 class Model(BaseModel):
@@ -28,16 +35,36 @@ class Model(BaseModel):
         unknown = [key for key in given if key not in cls.model_fields] if isinstance(given, dict) else []
         if unknown:
             known = set(cls.model_fields) - {"type"}
-            text = " ".join(f"Unknown key {key!r}. {suggest(str(key), known)}" for key in unknown)
+            hints = {key: MISPLACED.get(key) or suggest(str(key), known) for key in unknown}
+            text = " ".join(
+                dict.fromkeys(part for key, hint in hints.items() for part in (f"Unknown key {key!r}.", hint))
+            )
             raise PydanticCustomError("unknown_key", "{text}", {"text": text, "key": unknown[0]})
         return given
+
+    def __eq__(self, other: object) -> bool:
+        """Pydantic's own comparison cannot cope with arrays."""
+        return _same(self, other)
+
+
+def _same(a: Any, b: Any) -> bool:
+    if a is b or type(a) is not type(b):
+        return a is b or (isinstance(a, int | float) and a == b)
+    if isinstance(a, np.ndarray):
+        return np.array_equal(a, b)
+    if isinstance(a, BaseModel) or is_dataclass(a):
+        a, b = tuple(vars(a).values()), tuple(vars(b).values())
+    return len(a) == len(b) and all(map(_same, a, b)) if isinstance(a, tuple) else bool(a == b)
 
 
 def _three(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if not isinstance(value, list | tuple) or len(value) != 3:
-        raise ValueError(f"expected three numbers such as [0, 1, 0.5], got {value!r:.60}")
+        hint = '. For a picture, write { type = "bitmap", filename = ... }' * (
+            isinstance(value, str) and "." in value
+        )
+        raise ValueError(f"expected three numbers such as [0, 1, 0.5], got {value!r:.60}{hint}")
     return value
 
 

@@ -42,7 +42,7 @@ def _named_metal(name: str) -> str:
 
 def _at_most_one(value: Any) -> Any:
     if isinstance(value, tuple) and max(value) > 1:
-        raise ValueError(f"must lie between 0 and 1, got {max(value):g}. Divide 8-bit colours by 255")
+        raise ValueError(f"must lie between 0 and 1, got {max(value)}. Divide 8-bit colours by 255")
     return value
 
 

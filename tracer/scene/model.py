@@ -11,6 +11,7 @@ from tracer.scene.assets.meshes import MeshData
 from tracer.scene.base import Model
 from tracer.scene.camera import Camera, Film
 from tracer.scene.lights import ConstantSky, EnvironmentMap, Light
+from tracer.scene.problems import edited
 from tracer.scene.shapes import AnySurface, Instance, Shape
 
 MAX_SAMPLES = 1 << 30
@@ -34,6 +35,23 @@ class Scene(Model):
         if sum(isinstance(light, ConstantSky | EnvironmentMap) for light in self.lights) > 1:
             raise ValueError("a scene can have only one sky (constant or envmap). Remove the others")
         return self
+
+    def replace(self, **changes: Any) -> "Scene":
+        """A copy with some fields changed, checked like a new scene."""
+        return edited(self, **changes)
+
+    def parts(self) -> Iterator[Model]:
+        """Every shape, light, material and texture, once each."""
+        seen = set[int]()
+
+        def walk(part: Any) -> Iterator[Model]:
+            if isinstance(part, Model) and id(part) not in seen:
+                seen.add(id(part))
+                yield part
+                for inner in vars(part).values():
+                    yield from walk(inner)
+
+        return (part for root in (*self.surfaces(), *self.lights) for part in walk(root))
 
     def surfaces(self) -> Iterator[AnySurface]:
         """Every shape that is not an instance, with those of each group once."""

@@ -31,6 +31,12 @@ def explain(error: ValidationError, given: Any) -> Iterator[tuple[Place, str]]:
         match detail["type"]:
             case "unknown_key":
                 place, text = (*place, context["key"]), detail["msg"]
+            case "union_tag_invalid" if context["tag"] == "area":
+                text = "For an area light, give a shape an emission, such as emission = 10."
+            case "float_type" if isinstance(detail["input"], dict | BaseModel):
+                text = "This must be a number; a texture is not supported here."
+            case "missing" if isinstance(detail["loc"][-1], int):
+                text = f"Too few numbers in {detail['input']!r:.60}."
             case "union_tag_invalid":
                 known = set(re.findall(r"'(\w+)'", context["expected_tags"])) - {"rgb"}
                 text = f"Unknown type {context['tag']!r}. {suggest(context['tag'], known)}"
@@ -46,7 +52,12 @@ def explain(error: ValidationError, given: Any) -> Iterator[tuple[Place, str]]:
                 text = f"Expected a table of keys, got {detail['input']!r:.60}."
             case _:
                 text = f"{detail['msg'].replace('Input should', 'Should')}, got {detail['input']!r:.60}."
-        yield place, text[0].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+        starts_with_file = re.match(r"\S*[./\\]\S", text)
+        yield (
+            place,
+            (text if starts_with_file else text[0].upper() + text[1:])
+            + ("" if text.endswith((".", "?")) else "."),
+        )
 
 
 def dotted(place: Place) -> str:

@@ -10,7 +10,7 @@ from tracer.scene.assets.meshes import MeshData, read_mesh
 from tracer.scene.base import MAX_COORDINATE, Assets, Length, Model, Point
 from tracer.scene.materials import Material
 from tracer.scene.textures import Texture
-from tracer.scene.transforms import IDENTITY, Transform, is_similarity, look_at, scale, translate
+from tracer.scene.transforms import IDENTITY, Transform, is_similarity, look_at, scale, tangents, translate
 
 
 class Surface(Model):
@@ -70,10 +70,7 @@ class Cylinder(Surface):
     def placement(self) -> np.ndarray:
         axis = np.subtract(self.p1, self.p0, dtype=float)
         height = float(np.linalg.norm(axis))
-        x, y, z = axis / height
-        # Texture coordinates start at the tangent of Duff et al. 2017, as they do in Mitsuba.
-        sign = np.copysign(1, z)
-        up = (-x * y / (sign + z), sign - y * y / (sign + z), -y)
+        _, up = tangents(axis)
         return self.transform @ look_at(self.p0, self.p1, up) @ scale((self.radius, self.radius, height))
 
     @model_validator(mode="after")
@@ -114,7 +111,11 @@ class Mesh(Surface):
         if self.data is None:
             if self.filename is None:
                 raise ValueError("the key 'filename' is missing")
-            self.__dict__["data"] = Assets.of(info).load(read_mesh, self.filename, self.shape_index)
+            assets = Assets.of(info)
+            self.__dict__.update(
+                data=assets.load(read_mesh, self.filename, self.shape_index),
+                filename=assets.find(self.filename),
+            )
         if self.flip_tex_coords is None:
             self.__dict__["flip_tex_coords"] = str(self.filename).lower().endswith(".obj")
         if np.abs(self.transform[:3, :3]).max() * self.triangles.reach > MAX_COORDINATE:

@@ -1,22 +1,12 @@
 """What a scene holds, in a few lines."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
-from tracer.scene.base import Model
 from tracer.scene.materials import AnyMaterial
 from tracer.scene.model import Scene
 from tracer.scene.shapes import Instance, Mesh
 from tracer.scene.textures import Bitmap, Checkerboard, Picture
-
-
-def _parts(root: Any, seen: set[int]) -> Iterator[Any]:
-    if isinstance(root, Model) and id(root) not in seen:
-        seen.add(id(root))
-        yield root
-        for inner in vars(root).values():
-            yield from _parts(inner, seen)
 
 
 def _triangles(shape: Any) -> int:
@@ -26,8 +16,7 @@ def _triangles(shape: Any) -> int:
 
 
 def summarise(scene: Scene) -> dict[str, Any]:
-    surfaces, seen = list(scene.surfaces()), set[int]()
-    parts = [part for root in (*surfaces, *scene.lights) for part in _parts(root, seen)]
+    surfaces, parts = list(scene.surfaces()), list(scene.parts())
     lights = ["area" for shape in surfaces if shape.emission is not None] + [
         light.type for light in scene.lights
     ]

@@ -23,7 +23,10 @@ class Picture(Model):
         if not self.pixels.size:
             if self.filename is None:
                 raise ValueError("the key 'filename' is missing")
-            self.__dict__["pixels"] = Assets.of(info).load(read_image, self.filename)
+            assets, channel = Assets.of(info), getattr(self, "channel", None)
+            self.__dict__.update(
+                pixels=assets.load(read_image, self.filename, channel), filename=assets.find(self.filename)
+            )
         elif self.filename is None:
             self.__dict__["pixels"] = check_pixels(self.pixels)
         return self
@@ -31,6 +34,8 @@ class Picture(Model):
 
 class Bitmap(Picture):
     type: Literal["bitmap"] = "bitmap"
+    channel: Literal["r", "g", "b", "a"] | None = None
+    """Use one channel of the file as grey."""
     raw: bool = False
     """Take integer pixels as they are, not as sRGB. For bump maps, normal maps and roughness."""
     filter_type: Literal["bilinear", "nearest"] = "bilinear"

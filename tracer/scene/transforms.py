@@ -36,6 +36,16 @@ def rotate(axis: ArrayLike, degrees: float) -> np.ndarray:
     return matrix
 
 
+def tangents(direction: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Two axes across a direction (Duff et al. 2017). Mitsuba uses them wherever it is free to choose."""
+    x, y, z = _unit(direction, "origin and target are the same point; move one")
+    sign = np.copysign(1, z)
+    skew = -x * y / (sign + z)
+    return np.array([1 - sign * x * x / (sign + z), sign * skew, -sign * x]), np.array(
+        [skew, sign - y * y / (sign + z), -y]
+    )
+
+
 def look_at(origin: ArrayLike, target: ArrayLike, up: ArrayLike | None = None) -> np.ndarray:
     """Move to `origin` and turn +z towards `target`. `up` defaults to +y, or to +z when looking along y."""
     forward = _unit(

@@ -52,9 +52,7 @@ def _flatten(scene: model.Scene) -> tuple[list[AnySurface], list[range], list]:
 
 def pack_scene(scene: model.Scene) -> PackedScene:
     shapes, groups, instances = _flatten(scene)
-    textures = TextureSet(
-        *scene.lights, *(part for shape in shapes for part in (shape.material, shape.emission))
-    )
+    textures = TextureSet(scene.parts())
     library, rows, lights = MaterialLibrary(textures), [], 0
     for shape in shapes:
         emits = shape.emission is not None

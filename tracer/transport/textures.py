@@ -1,5 +1,6 @@
 """Texture look-ups. They are a plugin, so that every material shares one compiled copy."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ from tracer.lanes import (
     to_int,
 )
 from tracer.scene.assets.images import linear_pixels
-from tracer.scene.base import LUMINANCE, Model
+from tracer.scene.base import LUMINANCE
 
 PLAIN, CHECKERBOARD, SRGB_BYTES, RAW_BYTES, FLOATS = range(5)
 REPEAT, MIRROR, CLAMP = range(3)
@@ -81,9 +82,9 @@ class TextureData(Bundle):
 
 
 class TextureSet:
-    """Packs every texture that the given parts of a scene use."""
+    """Packs every texture among the parts of a scene."""
 
-    def __init__(self, *parts: Any) -> None:
+    def __init__(self, parts: Iterable[Any] = ()) -> None:
         self._rows: list[Texture] = []
         self._numbers: dict[int, int] = {}
         self._pools: dict[bool, list[np.ndarray]] = {
@@ -93,21 +94,14 @@ class TextureSet:
         self._starts: dict[tuple[int, bool], int] = {}
         self._means: dict[int, float] = {}
         for part in parts:
-            self._visit(part)
+            if isinstance(part, model.Bitmap | model.Checkerboard):
+                self._add(part)
         data = TextureData(
             Table.of(Texture, self._rows), *(Table(np.concatenate(p)) for p in self._pools.values())
         )
         self._pools.clear()
         self.plugin: Textures = Plugin(look_up if self._rows else look_up_nothing, data)
         self.in_use = bool(self._rows)
-
-    def _visit(self, part: Any) -> None:
-        if isinstance(part, model.Bitmap | model.Checkerboard):
-            self._add(part)
-        elif isinstance(part, Model) and id(part) not in self._numbers:
-            self._numbers[id(part)] = CONSTANT
-            for inner in vars(part).values():
-                self._visit(inner)
 
     def _store(self, bitmap: model.Bitmap) -> int:
         key, is_bytes = (id(bitmap.pixels), bitmap.raw), bitmap.pixels.dtype == np.uint8

@@ -24,7 +24,13 @@ def _arithmetic(name: str, emit: Emitter, a: Value, b: Value) -> Value:
     return emit.each(instruction, a, b, at_least=Kind.INT)
 
 
+def _require_integers(*values: Value) -> None:
+    if any(kind in FLOATS for value in values for kind in kinds(value.layout)):
+        raise TypeError("this operation is for integers, but it got a float; use to_int or floor")
+
+
 def _bitwise(name: str, emit: Emitter, a: Value, b: Value) -> Value:
+    _require_integers(a, b)
     return emit.each(lambda kind, x, y: getattr(emit.builder, name)(x, y), a, b)
 
 
@@ -62,8 +68,6 @@ def _quotient(emit: Emitter, a: Value, b: Value) -> Value:
 
     def instruction(kind: Kind, x: ir.Value, y: ir.Value) -> ir.Value:
         builder = emit.builder
-        if kind in FLOATS:
-            raise TypeError("// and % are for integers; use floor")
         y = emit.intrinsic("umax", y.type, y, ir.Constant(y.type, 1))  # An idle lane must not trap.
         if width_of(x) == 1:
             return builder.udiv(x, y)
@@ -73,6 +77,7 @@ def _quotient(emit: Emitter, a: Value, b: Value) -> Value:
         ratio = builder.fmul(top, builder.fdiv(ir.Constant(top.type, 1.0), bottom))
         return (builder.fptosi if kind is Kind.INT else builder.fptoui)(ratio, x.type)
 
+    _require_integers(a, b)
     return emit.each(instruction, a, b)
 
 
@@ -87,6 +92,7 @@ def _shift(left: bool, emit: Emitter, a: Value, b: Value) -> Value:
         shift = builder.shl if left else builder.ashr if kind is Kind.INT else builder.lshr
         return shift(x, builder.and_(y, ir.Constant(y.type, 31)))
 
+    _require_integers(a, b)
     return emit.each(instruction, a, b, at_least=Kind.INT)
 
 

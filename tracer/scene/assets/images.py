@@ -49,11 +49,20 @@ def read_channels(reader: Any, path: Path, element: str) -> np.ndarray:
     return np.asarray(pixels)
 
 
-def read_image(path: Path) -> np.ndarray:
+def has_alpha(path: Path) -> bool:
+    with opened_image(path) as reader:
+        return reader.spec().nchannels in (2, 4)
+
+
+def read_image(path: Path, channel: str | None = None) -> np.ndarray:
     """RGB pixels as uint8, uint16 or float32. Grey is spread over the channels and alpha is dropped."""
     with opened_image(path) as reader:
         stored = str(reader.spec().format)
         pixels = read_channels(reader, path, stored if stored in ("uint8", "uint16") else "float")
+    if channel == "a" and not has_alpha(path):
+        raise TracerError(f"{path}: it has no alpha channel. Leave out channel, or add one to the picture.")
+    if channel == "a" or (channel and pixels.shape[2] >= 3):
+        pixels = pixels[..., [-1 if channel == "a" else "rgb".index(channel)]]
     try:
         return check_pixels(pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0])
     except ValueError as error:

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from tracer.errors import TracerError, suggest
+from tracer.scene.assets.images import has_alpha
 from tracer.scene.assets.limits import MAX_MESH_BYTES, MAX_SCENE_BYTES, read_bytes
 from tracer.scene.assets.meshes import read_mesh
 from tracer.scene.assets.obj import ObjFile
@@ -22,7 +23,7 @@ from tracer.scene.transforms import look_at, scale, translate
 
 FIELD_OF_VIEW = 35.0
 MIRROR_MODELS, GLASS_MODELS = (3, 5, 8), (4, 6, 7, 9)
-UNSUPPORTED_MAPS = ("disp", "decal", "map_ns")
+UNSUPPORTED_MAPS = ("disp", "decal")
 MAP_OPTION = re.compile(r"-(\w+)((?:\s+(?:[-+.\d]+|on|off|[rgbmlz])(?=\s))+)\s+")
 
 
@@ -53,17 +54,34 @@ class _Entry:
         wrap = "clamp" if options.get("clamp") == ["on"] else "repeat"
         return {"type": "bitmap", "filename": text, "raw": raw, "to_uv": to_uv, "wrap_mode": wrap}, options
 
-    def color(self, key: str, default: float) -> Any:
+    def color(self, key: str, default: float, raw: bool = False) -> Any:
         """A map replaces its colour, as exporters that write both intend."""
-        return (
-            self.bitmap(f"map_{key}")[0] if f"map_{key}" in self.lines else tuple(self.numbers(key, default))
-        )
+        if f"map_{key}" in self.lines:
+            return self.bitmap(f"map_{key}", raw)[0]
+        values = self.numbers(key, default)
+        if key != "ke" and values.max() > 1.001:
+            raise ValueError(
+                f"{key.title()} {self.lines[key]} would reflect more light than arrives. Keep it within 1"
+            )
+        return tuple((values if key == "ke" else np.minimum(values, 1)).tolist())
 
     def scattering(self) -> dict[str, Any]:
         model = self.numbers("illum", 2)[0]
-        if model in GLASS_MODELS and self.numbers("ni", 1.5)[0] != 1:
-            return {"type": "dielectric", "int_ior": self.numbers("ni", 1.5)[0], "ext_ior": 1}
-        diffuse, shine = self.color("kd", 0.5), self.color("ks", 0)
+        diffuse, shine, index = self.color("kd", 0.5), self.color("ks", 0), float(self.numbers("ni", 1.5)[0])
+        # Some exporters write the glass models for everything, with an index of 0 or 1, or with a texture.
+        if model in GLASS_MODELS and index > 1 and "map_kd" not in self.lines:
+            return {"type": "dielectric", "int_ior": index, "ext_ior": 1}
+        if {"pr", "pm", "map_pr", "map_pm", "map_ns"} & self.lines.keys():
+            # The PBR extension. Blender writes its roughness texture as map_Ns.
+            roughness = (
+                self.bitmap("map_ns", raw=True)[0]
+                if "map_ns" in self.lines
+                else self.color("pr", 0.5, raw=True)
+            )
+            others = {"metallic": "pm", "sheen": "ps", "clearcoat": "pc", "anisotropic": "aniso"}
+            numbers = {name: self.color(key, 0, raw=True) for name, key in others.items()}
+            front = {"type": "principled", "base_color": diffuse, "roughness": roughness, **numbers}
+            return {"type": "twosided", "material": front}
         if model < 2 or shine == (0, 0, 0):
             return {"type": "diffuse", "reflectance": diffuse}
         if model in MIRROR_MODELS and self.numbers("ks", 0).max() > self.numbers("kd", 0.5).max():
@@ -91,6 +109,8 @@ class _Entry:
             )
         if "map_d" in self.lines or opacity < 1:
             cut_out = self.bitmap("map_d", raw=True)[0] if "map_d" in self.lines else opacity
+            if isinstance(cut_out, dict) and has_alpha(self.assets.find(cut_out["filename"])):
+                cut_out["channel"] = "a"
             material = {"type": "mask", "material": material, "opacity": cut_out}
         emission = self.color("ke", 0)
         return {"material": material, "emission": None if emission == (0, 0, 0) else emission}
@@ -109,12 +129,22 @@ def _read_library(path: Path) -> dict[str, _Entry]:
     return entries
 
 
-def _obj_shapes(path: Path) -> list[Mesh]:
+def obj_shapes(path: Path, needs_library: bool = True) -> list[Mesh]:
+    """A mesh for each material. Without `needs_library`, none at all if there is no MTL file."""
     file, assets = ObjFile(read_bytes(path, MAX_MESH_BYTES)), Assets(path.parent)
     entries: dict[str, _Entry] = {}
     for line in file.statements(b"mtllib"):
         names = re.split(r"(?i)(?<=\.mtl)\s+", line.decode(errors="replace").strip())
-        entries |= {key: entry for name in names for key, entry in assets.load(_read_library, name).items()}
+        for name in names:
+            try:
+                entries |= assets.load(_read_library, name)
+            except ValueError as error:
+                if needs_library:
+                    raise TracerError(
+                        f"{path}: mtllib: {error} To render it in grey, remove that line."
+                    ) from None
+    if not entries and not needs_library:
+        return []
     shapes, problems = [], []
     for label, faces in file.faces_by_material().items():
         name, data = label.decode(errors="replace"), file.mesh(faces)
@@ -141,7 +171,7 @@ def _framing(shapes: list[Mesh]) -> Camera:
     points = np.concatenate([shape.triangles.positions for shape in shapes]).astype(float)
     low, high = points.min(axis=0), points.max(axis=0)
     centre = (low + high) / 2
-    reach = np.abs(points - centre)[:, :2].max(axis=1) * 1.05 / math.tan(math.radians(FIELD_OF_VIEW / 2))
+    reach = np.abs(points - centre)[:, :2].max(axis=1) * 1.15 / math.tan(math.radians(FIELD_OF_VIEW / 2))
     distance = max((points[:, 2] - centre[2] + reach).max(), np.linalg.norm(high - low), 1e-6)
     return Camera(
         transform=look_at(centre + np.array([0, 0, distance]), centre), fov=FIELD_OF_VIEW, fov_axis="smaller"
@@ -152,7 +182,7 @@ def read(path: Path, parameters: dict[str, str], any_integrator: bool) -> Scene:
     if parameters:
         raise TracerError(f"{path}: a bare model has no parameters. Leave out -D.")
     try:
-        shapes = _obj_shapes(path) if path.suffix.lower() == ".obj" else [Mesh(data=read_mesh(path))]
+        shapes = obj_shapes(path) if path.suffix.lower() == ".obj" else [Mesh(data=read_mesh(path))]
         camera = _framing(shapes)
     except ValidationError as error:
         raise refuse([f"{path}: {text}" for _, text in explain(error, {})]) from None

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,17 @@ from tracer.scene.shapes import Group
 
 FORMAT_VERSION = 1
 NAMED = {"materials": Material, "groups": Group}
+STAND_INS = {"materials": {"type": "diffuse"}, "groups": {"shapes": []}}
+"""For a part that is wrong, so that the rest of the file is still checked."""
 REFERENCES = {"material": "materials", "back": "materials", "other": "materials", "group": "groups"}
+SYNTAX_HINTS = {
+    "Invalid value": 'Text needs "quotes", lists need [a, b], and 0.5 needs its 0.',
+    "inline table": "A table in { braces } must stay on one line.",
+    "initial character": "A table in { braces } must stay on one line, with no comma at its end.",
+    "hex value": "Write paths with / or in 'single quotes'.",
+    "Unescaped": "Write paths with / or in 'single quotes'.",
+    "Cannot": "Give each key once, and head each shape or light with [[double brackets]].",
+}
 
 
 class _Reported(Exception):
@@ -30,6 +41,7 @@ class _Reader:
         self.problems: list[str] = []
         self.tables: dict[str, dict[str, Any]] = {}
         self.built: dict[Place, Any] = {}
+        self.failed: set[Place] = set()
 
     def line_of(self, place: Place) -> int | None:
         """tomllib keeps no positions, so follow the keys down the text as far as they can be found."""
@@ -54,6 +66,7 @@ class _Reader:
     def expand(self, value: Any, place: Place, depth: int) -> Any:
         """Replace parameters and names with what they stand for."""
         if depth > MAX_NESTING:
+            self.failed.add(place[:2])
             raise self.report(
                 place[:2], f"It contains itself, or nests past the limit of {MAX_NESTING} levels."
             )
@@ -67,13 +80,17 @@ class _Reader:
             value = self.tables["parameters"][value[1:]]
         if isinstance(value, str) and (table := REFERENCES.get(str(place[-1]))):
             if value not in self.tables[table]:
-                raise self.report(
-                    place, f"There is no [{table}.{value}]. {suggest(value, self.tables[table])}"
-                )
-            return self.build(NAMED[table], self.tables[table][value], (table, value), depth + 1)
+                hint = suggest(value, self.tables[table]) if self.tables[table] else "Add that table."
+                self.report(place, f"There is no [{table}.{value}]. {hint}")
+                return STAND_INS[table]
+            with suppress(_Reported):
+                return self.build(NAMED[table], self.tables[table][value], (table, value), depth + 1)
+            return STAND_INS[table]
         return value
 
     def build(self, model: Any, given: Any, place: Place, depth: int = 0) -> Any:
+        if place in self.failed:
+            raise _Reported
         if place not in self.built:
             given = self.expand(given, place, depth)
             try:
@@ -81,6 +98,7 @@ class _Reader:
             except ValidationError as error:
                 for inner, text in explain(error, given):
                     self.report((*place, *inner), text)
+                self.failed.add(place)
                 raise _Reported from None
         return self.built[place]
 
@@ -115,10 +133,13 @@ class _Reader:
         self.set_parameters(parameters)
         for table, model in NAMED.items():
             for name, given in self.tables[table].items():
-                try:
+                with suppress(_Reported):
                     self.build(model, given, (table, name))
-                except _Reported:
-                    continue
+        if "camera" not in document:
+            self.report(
+                (),
+                "There is no [camera]. Add one, with transform = { origin = [0, 1, 5], target = [0, 0, 0] }.",
+            )
         scene: Scene = self.build(Scene, document, ())
         return scene
 
@@ -130,9 +151,10 @@ def read(path: Path, parameters: dict[str, str], any_integrator: bool) -> Scene:
     except UnicodeDecodeError:
         raise TracerError(f"{path}: TOML files must be UTF-8 text. Save it as UTF-8.") from None
     except ValueError as error:
-        raise TracerError(
-            f'{path}: not valid TOML: {error}. Text needs "quotes" and lists need [a, b].'
-        ) from None
+        hint = next(
+            (hint for sign, hint in SYNTAX_HINTS.items() if sign in str(error)), SYNTAX_HINTS["Invalid value"]
+        )
+        raise TracerError(f"{path}: not valid TOML: {error}. {hint}") from None
     except RecursionError:
         raise TracerError(f"{path}: it nests past the limit of {MAX_NESTING} levels.") from None
     reader = _Reader(path, text)

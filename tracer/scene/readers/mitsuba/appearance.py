@@ -39,7 +39,9 @@ def _conductor(found: Properties) -> dict[str, Any]:
 
 
 def _as_scalar(value: Any) -> Any:
-    """Mitsuba 3 swaps the squares of a checkerboard that drives a number rather than a colour."""
+    """Where it needs a number, Mitsuba 3 takes the mean of a colour, and swaps a checkerboard's squares."""
+    if isinstance(value, list | tuple):
+        return (sum(value) / 3,) * 3
     if not isinstance(value, textures.Checkerboard):
         return value
     return value.model_copy(update={"color0": _as_scalar(value.color1), "color1": _as_scalar(value.color0)})
@@ -61,6 +63,8 @@ def material(found: Properties) -> Any:
         return _two_sided(found)
     for key in SCALAR_PARAMETERS & found.values.keys() if not found.node.legacy else ():
         found.values[key] = _as_scalar(found.values[key])
+    if isinstance(found.values.get("distribution"), str):
+        found.values["distribution"] = found.values["distribution"].lower()
     nested = [key for key in ("material", "other") if key in model.model_fields]
     given |= zip(
         nested, found.take_children("bsdf", len(nested), len(nested)) if nested else (), strict=False
@@ -116,7 +120,11 @@ def texture(found: Properties) -> Any:
         found.values["filter_type"] = (
             "nearest" if found.take("filter_type", "", str) == "nearest" else "bilinear"
         )
-        found.values.setdefault("raw", _is_raw(found))
+        found.values.setdefault("raw", _is_raw(found) or found.values.get("channel") == "a")
+        mode = found.take("wrap_mode", "repeat", str)
+        found.values["wrap_mode"], *others = {found.take(f"wrap_mode_{axis}", mode, str) for axis in "uv"}
+        if others:
+            raise found.fail("Different wrap modes for u and v are not supported. Use one wrapMode.")
     return found.build(textures.Bitmap, hidden=["scale"])
 
 

@@ -3,13 +3,16 @@
 from contextlib import suppress
 from typing import Any
 
-from tracer.errors import suggest
+import numpy as np
+
+from tracer.errors import TracerError, suggest
 from tracer.scene import shapes
 from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.camera import Camera, Film, Filter
 from tracer.scene.materials import Diffuse
 from tracer.scene.model import Scene
 from tracer.scene.problems import refuse
+from tracer.scene.readers.bare_model import obj_shapes
 from tracer.scene.readers.mitsuba import appearance
 from tracer.scene.readers.mitsuba.document import Document, Node
 from tracer.scene.readers.mitsuba.properties import Failed, Properties
@@ -52,10 +55,27 @@ def _shape(found: Properties) -> Any:
     if emitters and not isinstance(emitters[0], dict):
         raise found.fail("Only an area emitter can sit on a shape. Move this one out into the scene.")
     given: dict[str, Any] = emitters[0] if emitters else {"emission": None}
-    material = next(iter(found.take_children("bsdf")), None if emitters else DEFAULT_MATERIAL)
+    materials = found.take_children("bsdf")
+    given["material"] = next(iter(materials), None if emitters else DEFAULT_MATERIAL)
+    wants_mtl = kind == "obj" and found.node.legacy and found.take("load_materials", not materials)
+    if kind in ("cube", "rectangle"):
+        found.take("face_normals")
     if kind == "ply" and found.node.legacy:
         found.take("srgb")
-    return found.build(SHAPES[kind], material=material, **given)
+    shape = found.build(SHAPES[kind], **given)
+    if kind == "sphere" and np.linalg.det(shape.transform) < 0:  # In Mitsuba a mirror turns it inside out.
+        return shape.model_copy(update={"flip_normals": not shape.flip_normals})
+    return _with_own_materials(found, shape) if wants_mtl and not materials else shape
+
+
+def _with_own_materials(found: Properties, mesh: shapes.Mesh) -> Any:
+    """Mitsuba 0.x gives an OBJ without a <bsdf> the materials of its MTL file, if that exists."""
+    assert mesh.filename is not None
+    try:
+        parts = obj_shapes(mesh.filename, needs_library=False)
+    except TracerError as error:
+        raise found.fail(str(error)) from None
+    return [mesh.model_copy(update={"data": part.data, "material": part.material}) for part in parts] or mesh
 
 
 def _flatten(shape: Any) -> list[Any]:
@@ -161,7 +181,9 @@ class SceneBuilder:
         found = Properties(node, self.problems, self.document.assets)
         for child in node.children:
             try:
-                if child.tag not in ("alias", "null"):
+                # What the scene merely declares is built when something refers to it, if ever.
+                is_declaration = node.tag == "scene" and child.tag in ("bsdf", "texture") and child.type
+                if child.tag not in ("alias", "null") and not is_declaration:
                     self._add(found, child)
             except Failed:
                 found.sound = False

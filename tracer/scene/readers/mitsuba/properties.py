@@ -22,7 +22,7 @@ HARMLESS = {
     "diffuse_reflectance_sampling_rate",
     "texture": "accel max_anisotropy cache format",
     "emitter": "sampling_weight mis_compensation cache",
-    "shape": "silhouette_sampling_weight collapse load_materials",
+    "shape": "silhouette_sampling_weight collapse",
     "scene": "embree_use_robust_intersections allow_thread_reordering",
 }
 """Settings that steer only noise, speed or the output file."""

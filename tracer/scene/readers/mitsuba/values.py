@@ -76,7 +76,11 @@ def _step(node: Node) -> np.ndarray:
         case "lookat":
             origin, target = (numbers(_attribute(node, key), 3) for key in ("origin", "target"))
             return transforms.look_at(
-                origin, target, numbers(node.attributes["up"], 3) if "up" in node.attributes else None
+                origin,
+                target,
+                numbers(node.attributes["up"], 3)
+                if "up" in node.attributes
+                else transforms.tangents(np.subtract(target, origin))[0],
             )
     entries, matrix = numbers(_attribute(node, "value"), 9, 16), np.eye(4)
     side = math.isqrt(len(entries))

@@ -1,0 +1,301 @@
+"""The tables of docs/performance.md. Run it on an idle machine.
+
+Usage: python benchmarks/speed.py PUBLIC_SCENES [SECTION...]
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import suite
+
+import tracer
+from tracer.analysis.metrics import relative_variance
+from tracer.engine.renderer import Renderer
+from tracer.engine.settings import Hardware, Sampling, staged
+from tracer.samplers import SAMPLERS, get_sampler
+
+SPP, TIMED_SIZE, NOISE_SIZE, NOISE_REPLICATES = 64, (256, 256), (96, 96), 8
+TIMED_PATHS = TIMED_SIZE[0] * TIMED_SIZE[1] * SPP
+COMMAND = str(Path(sys.executable).with_name("tracer"))
+Rows = Iterator[list[Any]]
+Files = Callable[[str], Path]
+
+
+def timed(work: Callable[[], Any]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def best_times(contenders: list[Callable[[], Any]], rounds: int = 2) -> list[float]:
+    """After a warm-up, and taking turns, so that a noisy moment hurts all alike."""
+    return np.min([[timed(work) for work in contenders] for _ in range(1 + rounds)][1:], axis=0).tolist()
+
+
+def geometric_mean(values: list[float]) -> float:
+    return float(np.exp(np.log(values).mean()))
+
+
+def our_render(
+    path: Path | str, sampler: str | None = None, spp: int = SPP, threads: int | None = None
+) -> Callable[[], Any]:
+    """One image from a scene that is already loaded, as Mitsuba's is."""
+    renderer = Renderer(staged(path, {"size": TIMED_SIZE, "filter": "box"}), Hardware(threads=threads))
+    renderer.render(get_sampler(sampler), Sampling(spp=1, replicates=1))
+    return partial(renderer.render, get_sampler(sampler), Sampling(spp=spp, replicates=1))
+
+
+def their_noise(
+    path: Path, size: tuple[int, int], reference: np.ndarray, replicates: int, **parameters: Any
+) -> dict[str, float]:
+    import peer
+
+    scene, found = peer.load(path, size, **parameters), {}
+    for name in peer.SAMPLERS[1:]:
+        sensor = peer.with_sampler(scene, name, SPP)
+        images = [peer.render(scene, sensor, 7919 * number + 1) for number in range(replicates)]
+        found[name] = relative_variance(np.var(images, axis=0, ddof=1), reference)
+    return found
+
+
+def against_mitsuba(files: Files) -> Rows:
+    import peer
+
+    yield [
+        "Scene",
+        "Mitsuba, M paths/s",
+        "tracer",
+        "Ratio",
+        "Mitsuba's best sampler",
+        "Its variance over ours",
+        "Time to equal error",
+    ]
+    speeds, gains = [], []
+    for name in suite.PUBLIC + suite.OWN:
+        path = files(name)
+        scene = staged(path, {"size": NOISE_SIZE, "filter": "box"})
+        reference = tracer.render(scene, spp=1024, replicates=1, seed=99).image
+        ours = relative_variance(
+            tracer.render(scene, spp=SPP, replicates=NOISE_REPLICATES).variance, reference
+        )
+        noise = their_noise(path, NOISE_SIZE, reference, NOISE_REPLICATES)
+        best, theirs = min(noise, key=lambda sampler: noise[sampler]), peer.load(path, TIMED_SIZE)
+        contenders = [
+            partial(peer.render, theirs, peer.with_sampler(theirs, s, SPP), 1) for s in ("independent", best)
+        ]
+        plain, with_best, own = best_times([*contenders, our_render(path)])
+        fastest = min(plain, with_best)
+        speeds.append(fastest / own)
+        gains.append(with_best * noise[best] / (own * ours))
+        yield [
+            name,
+            TIMED_PATHS / fastest / 1e6,
+            TIMED_PATHS / own / 1e6,
+            speeds[-1],
+            best,
+            noise[best] / ours,
+            gains[-1],
+        ]
+    yield ["geometric mean", "", "", geometric_mean(speeds), "", "", geometric_mean(gains)]
+
+
+def scaling(files: Files) -> Rows:
+    yield ["Scene", "AVX2 over AVX-512", "Two threads over one"]
+    for name in suite.PUBLIC + suite.OWN:
+        narrow_only = patch.dict(os.environ, TRACER_AVX2="1")
+        narrow = narrow_only(our_render)(files(name), spp=16)
+        both, one, avx2 = best_times(
+            [*(our_render(files(name), spp=16, threads=n) for n in (2, 1)), narrow_only(narrow)]
+        )
+        yield [name, both / avx2, one / both]
+
+
+def _peak_of_command(*arguments: Any, **environment: str) -> tuple[float, float, dict[str, Any]]:
+    """Seconds, peak megabytes and the JSON output of a whole process."""
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        [COMMAND, *map(str, arguments)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        env=os.environ | environment,
+    )
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return (
+        time.perf_counter() - started,
+        usage.ru_maxrss / 1024,
+        json.loads(output) if "--json" in arguments else {},
+    )
+
+
+def _tiny(scene: Any, *more: Any, **environment: str) -> tuple[float, float, dict[str, Any]]:
+    return _peak_of_command(
+        "render", scene, "--size", "16x16", "--spp", 1, "--json", "-o", "tiny", *more, **environment
+    )
+
+
+def loading(files: Files) -> Rows:
+    yield ["Scene", "Triangles", "Mitsuba, s", "tracer, s", "Allowed, s", "Peak MB", "Allowed MB"]
+    for name in *suite.PUBLIC, *suite.OWN, "ten-million":
+        path = files(name)
+        summary = _peak_of_command("info", path, "--json")[2]
+        _, megabytes, record = min((_tiny(path) for _ in range(2)), key=lambda run: run[2]["load_seconds"])
+        script = (
+            "import peer, pathlib, timeit; print(min(timeit.repeat(lambda: "
+            f"peer.load(pathlib.Path({str(path)!r}), (16, 16)), number=1, repeat=2)))"
+        )
+        theirs = float(subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent))
+        allowed = 300 + (200 * summary["triangles"] + 4 * summary["picture_pixels"]) / 2**20
+        yield [
+            name,
+            f"{summary['triangles']:,}",
+            theirs,
+            record["load_seconds"],
+            2 * theirs + 0.5,
+            round(megabytes),
+            round(allowed),
+        ]
+
+
+def starting(files: Files) -> Rows:
+    yield ["A tiny render, whole process", "Seconds"]
+    fresh = {"TRACER_CACHE_DIR": str(Path("fresh-cache").absolute())}
+    yield ["On a new install", _tiny("cornell", **fresh)[0]]
+    yield ["Once compiled", min(_tiny("cornell", **fresh)[0] for _ in range(3))]
+    yield [
+        "First use of another sampler, the slowest",
+        max(_tiny("cornell", "--sampler", name, **fresh)[0] for name in SAMPLERS),
+    ]
+
+
+def samplers(files: Files) -> Rows:
+    yield ["Sampler", "Gain at 16", "at 23", "at 64", "Speed at 64", "at 23", "Tables for 4,096, s"]
+    sources = [*map(files, suite.PUBLIC), "cornell", "shadows", "focus", "glossy", "cup"]
+    noise: dict[tuple[str, int], list[float]] = {}
+    for source in sources:
+        with Renderer(staged(source, {"size": (48, 48), "filter": "box"}), Hardware()) as renderer:
+            reference = renderer.render(
+                get_sampler(None), Sampling(spp=1024, replicates=1, seed=99)
+            ).film.first
+            for name, spp in ((name, spp) for name in SAMPLERS for spp in (16, 23, 64)):
+                variance = renderer.render(get_sampler(name), Sampling(spp=spp)).film.mean_and_variance(8)[1]
+                noise.setdefault((name, spp), []).append(relative_variance(variance, reference))
+    times = [
+        best_times([our_render(files("cornell-box"), name, spp) for name in SAMPLERS], 3) for spp in (64, 23)
+    ]
+    for number, name in enumerate(SAMPLERS):
+        gains = [
+            geometric_mean(np.divide(noise["independent", spp], noise[name, spp])) for spp in (16, 23, 64)
+        ]
+        tables = timed(partial(get_sampler(name).prepare, 4096, np.random.default_rng(0)))
+        yield [name, *gains, *(row[0] / row[number] for row in times), tables]
+
+
+def slot_layout(files: Files) -> Rows:
+    yield ["cornell-box, depth 4, 64x64, 64 spp", "Relative variance x 1,000", "Over our default"]
+    scene = staged(files("cornell-box"), {"size": (64, 64), "filter": "box", "max_depth": 4})
+    reference = tracer.render(scene, spp=8192, replicates=1, seed=99).image
+    noise = {
+        name: relative_variance(tracer.render(scene, name, SPP, 512).variance, reference)
+        for name in (None, "sz", "sobol")
+    }
+    theirs = their_noise(files("cornell-box"), (64, 64), reference, 256, max_depth=4)
+    for name, value in (noise | {f"Mitsuba {name}": value for name, value in theirs.items()}).items():
+        yield [get_sampler(None).spec if name is None else name, 1000 * value, value / noise[None]]
+
+
+def adaptive(files: Files) -> Rows:
+    yield ["Scene", "Gain at equal samples", "Gain at equal time"]
+    for name in "cup", "shadows", "cornell", "glossy":
+        plain, steered = (tracer.render(name, adaptive=flag) for flag in (False, True))
+        gain = relative_variance(plain.variance, plain.mean) / relative_variance(steered.variance, plain.mean)
+        yield [name, gain, gain * plain.record["render_seconds"] / steered.record["render_seconds"]]
+
+
+def wide(files: Files) -> Rows:
+    yield ["Command", "Seconds", "Peak MB", "From Python, s"]
+    small, large = {"size": (16, 16), "spp": 65536, "replicates": 1}, {"size": (3840, 2160), "spp": 1}
+    jobs: dict[str, Callable[[], Any]] = {
+        "render cornell --size 16x16 --spp 65536 --replicates 1": partial(tracer.render, "cornell", **small),
+        "render cornell --size 3840x2160 --spp 1 -o 4k": partial(tracer.render, "cornell", **large),
+        "render cup --adaptive --size 1920x1080 --spp 16 --replicates 2": partial(
+            tracer.render, "cup", None, 16, 2, adaptive=True, size=(1920, 1080)
+        ),
+        "render lights.xml --spp 4 --replicates 1": partial(tracer.render, files("lights"), None, 4, 1),
+        "render instances.xml --spp 4 --replicates 1": partial(tracer.render, files("instances"), None, 4, 1),
+        "info instances.xml": partial(tracer.load_scene, files("instances")),
+        "compare cornell -o study": partial(tracer.compare, "cornell"),
+        "compare cornell -o study --threads 2": partial(tracer.compare, "cornell", output="study"),
+        "diff 4k.exr 4k.exr": partial(tracer.diff, "4k.exr", "4k.exr"),
+        "points independent poisson sobol lattice -n 4096": partial(
+            tracer.points, ["independent", "poisson", "sobol", "lattice"], 4096
+        ),
+        "integrate independent stratified poisson sobol": partial(
+            tracer.integrate, ["independent", "stratified", "poisson", "sobol"]
+        ),
+    }
+    for command, call in jobs.items():
+        seconds, megabytes, _ = _peak_of_command(*command.split())
+        script_seconds = _in_child(call)
+        yield [
+            f"`{command.replace(' --threads 2', '')}`{', again' * ('--threads' in command)}",
+            seconds,
+            round(megabytes),
+            script_seconds,
+        ]
+    for name, scene in (
+        ("cornell", "cornell"),
+        ("a loaded veach-bidir", tracer.load_scene(files("veach-bidir"))),
+    ):
+        yield [
+            f"100 renders of {name} at 32x32, 4 spp",
+            "",
+            "",
+            timed(
+                lambda scene=scene: [tracer.render(scene, spp=4, seed=n, size=(32, 32)) for n in range(100)]
+            ),
+        ]
+
+
+def _in_child(call: Callable[[], Any]) -> float:
+    """In a fork, or this process would grow, and later children would inherit its peak of memory."""
+    started = time.perf_counter()
+    if (child := os.fork()) == 0:
+        call()
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+    return time.perf_counter() - started
+
+
+SECTIONS = (loading, starting, wide, against_mitsuba, scaling, samplers, slot_layout, adaptive)
+
+if __name__ == "__main__":
+    public = Path(sys.argv[1]).resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for section in (
+            section for section in SECTIONS if section.__name__ in (sys.argv[2:] or [section.__name__])
+        ):
+            print(f"\n## {section.__name__}\n")
+            for number, row in enumerate(
+                section(partial(suite.scene_file, public=public, folder=Path(scratch)))
+            ):
+                print(
+                    "|",
+                    " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row),
+                    "|",
+                    flush=True,
+                )
+                if number == 0:
+                    print("|---" * len(row) + "|")

@@ -1,0 +1,158 @@
+"""The promises of a render: true variance, exact counts, the same bits every time."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import tracer
+from tracer.analysis.metrics import relative_variance
+from tracer.samplers import HEADLINE_SAMPLERS, SAMPLERS
+from tracer.scene import Camera, ConstantSky, Diffuse, Film, Rectangle, Scene, Sphere, look_at
+
+SMALL = {"size": (32, 32), "max_depth": 4}
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return tracer.render("cornell", "independent", 2048, 8, seed=99, **SMALL)
+
+
+@pytest.mark.parametrize("sampler", [*SAMPLERS, "lattice+adaptive"])
+def test_the_variance_map_matches_the_spread_of_separate_runs(reference, sampler):
+    settings = {"sampler": sampler.partition("+")[0], "adaptive": "+" in sampler, "spp": 16, **SMALL}
+    scene = tracer.load_scene("cornell")
+    runs = np.var(
+        [tracer.render(scene, replicates=1, seed=seed, **settings).image for seed in range(1, 41)],
+        axis=0,
+        ddof=1,
+    )
+    # Two replicates at a time, since dividing by R instead of R - 1 would then be off by half.
+    maps = np.mean(
+        [tracer.render(scene, replicates=2, seed=seed, **settings).variance for seed in range(100, 139)],
+        axis=0,
+    )
+    assert relative_variance(maps, reference.mean) == pytest.approx(
+        relative_variance(runs, reference.mean), rel=0.1
+    )
+
+
+def test_correlated_samplers_beat_independent(reference):
+    independent, *others = (
+        relative_variance(tracer.render("cornell", s, 16, 16, **SMALL).variance, reference.mean)
+        for s in HEADLINE_SAMPLERS
+    )
+    assert max(others) < 0.8 * independent
+
+
+@pytest.mark.parametrize("spp", [1, 7, 23, 64])
+@pytest.mark.parametrize(
+    "sampler", [*SAMPLERS, "stratified:strata=5", "sobol:scramble=xor", "lattice:tent=true"]
+)
+def test_every_sampler_agrees_with_the_reference(reference, sampler, spp):
+    replicates = max(256 // spp, 16)
+    result = tracer.render("cornell", sampler, spp, replicates, seed=0, **SMALL)
+
+    def blocks(image):
+        return image[8:, :, 0].reshape(3, 8, 4, 8).sum(axis=(1, 3), dtype=float)  # Below the lamp's rim.
+
+    error = np.sqrt(blocks(result.variance / replicates + reference.variance / 8))
+    assert (abs(blocks(result.mean - reference.mean)) < stats.norm.isf(1e-7) * error).all()
+
+
+@pytest.mark.parametrize(
+    "settings", [{"spp": 23}, {"spp": 40_000, "crop": (9, 9, 2, 3)}, {"spp": 32, "adaptive": True}]
+)
+def test_threads_do_not_change_a_bit(settings):
+    one, two, five = (
+        tracer.render("showpiece", "poisson", replicates=2, size=(64, 48), threads=n, **settings)
+        for n in (1, 2, 5)
+    )
+    for other in two, five:
+        assert (one.image.tobytes(), one.variance.tobytes()) == (
+            other.image.tobytes(),
+            other.variance.tobytes(),
+        )
+
+
+def test_one_replicate_and_a_crop_are_parts_of_the_whole():
+    whole = tracer.render("cornell", spp=5, replicates=3, **SMALL)
+    alone = tracer.render("cornell", spp=5, replicates=1, **SMALL)
+    assert alone.variance is None
+    np.testing.assert_array_equal(alone.image, whole.image)
+    np.testing.assert_array_equal(
+        tracer.render("cornell", spp=5, replicates=3, crop=(3, 7, 9, 4), **SMALL).mean, whole.mean[7:11, 3:12]
+    )
+
+
+def test_neighbouring_seeds_share_no_replicate():
+    images = []
+    for seed in 0, 1, 2, 2**32 - 1, 2**32:
+        result = tracer.render("cornell", spp=1, replicates=2, seed=seed, **SMALL)
+        images += [result.image, 2 * result.mean - result.image]
+    assert not any(np.allclose(a, b, atol=1e-3) for n, a in enumerate(images) for b in images[:n])
+
+
+def test_a_constant_does_not_drift_and_memory_does_not_grow():
+    scene = Scene(film=Film(width=1, height=1), lights=[ConstantSky(radiance=0.1)])
+    tracer.render(scene, spp=1, replicates=1)
+    tracemalloc.start()
+    result = tracer.render(scene, spp=10**8, replicates=1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (result.image == np.float32(0.1)).all()
+    assert peak < 5e6
+
+
+@pytest.mark.parametrize("spp", [1, 7, 100, 16385])
+def test_exactly_the_samples_asked_for_are_traced(spp):
+    """Each sample sees 0 or 1, so a pixel holds a whole number of 1/spp."""
+    ball = Sphere(center=(0, 0, 5), emission=1)
+    reports = []
+    result = tracer.render(
+        Scene(film=Film(width=5, height=5), shapes=[ball]),
+        "independent",
+        spp,
+        1,
+        progress=lambda *r: reports.append(r),
+    )
+    hits = result.image[..., 0].astype(float) * spp
+    np.testing.assert_allclose(hits, hits.round(), atol=2e-3)
+    assert (hits[2, 2].round(), reports[-1]) == (spp, (25 * spp, 25 * spp))
+
+
+@pytest.mark.parametrize("spp", [8, 23, 64])
+def test_adaptive_sampling_spends_the_same_budget(spp):
+    reports = []
+    result = tracer.render(
+        "cup", spp=spp, replicates=2, adaptive=True, size=(40, 30), progress=lambda *r: reports.append(r)
+    )
+    assert result.counts.sum() == 40 * 30 * spp == reports[-1][0] // 2
+    assert result.counts.min() >= spp // 8
+    assert result.counts.max() > 3 * spp
+
+
+def test_adaptive_sampling_is_unbiased_on_a_rarely_hit_light():
+    """A gap lets in a sky that only one bounce in fifty finds. Most pilots see nothing at all."""
+    lid = tracer.scene.Disk(
+        transform=look_at((0, 0, 1), (0, 0, 0)) @ tracer.scene.scale(7), material=Diffuse(reflectance=0)
+    )
+    camera = Camera(fov=0.1, transform=look_at((0, 0, 0.5), (0, 0, 0)))
+    scene = Scene(
+        camera=camera,
+        shapes=[Rectangle(material=Diffuse(reflectance=1)), lid],
+        lights=[ConstantSky()],
+        max_depth=2,
+    )
+    result = tracer.render(scene, "independent", 32, 16, adaptive=True, size=(48, 48))
+    error = np.sqrt(result.variance[..., 0].sum(dtype=float) / 16) / 48**2
+    assert result.mean.mean() == pytest.approx(1 / 50, abs=5 * error)
+    assert error < 0.01 / 50
+
+
+def test_adaptive_sampling_at_least_halves_the_noise_of_cup():
+    plain, adaptive = (tracer.render("cup", adaptive=flag, size=(96, 96)) for flag in (False, True))
+    assert (
+        relative_variance(adaptive.variance, plain.mean) < relative_variance(plain.variance, plain.mean) / 2
+    )
