@@ -9,6 +9,7 @@ import suite
 from oracle import agreement
 
 import tracer
+from tracer.engine.film import Film
 from tracer.engine.renderer import Renderer
 from tracer.engine.settings import Hardware, Sampling, staged
 from tracer.samplers import get_sampler
@@ -27,7 +28,9 @@ for name in suite.PUBLIC:
     ours = np.empty_like(theirs, order="C")
     with Renderer(staged(tracer.load_scene(path), {"size": SIZE, "filter": "box"}), Hardware()) as renderer:
         renderer.render(
-            get_sampler(None), Sampling(spp=SPP, replicates=REPLICATES), ours.reshape(REPLICATES, -1, 3)
+            get_sampler(None),
+            Sampling(spp=SPP, replicates=REPLICATES),
+            Film.blank(SIZE[0] * SIZE[1], ours.reshape(REPLICATES, -1, 3)),
         )
     found = agreement(ours, theirs, BLOCKS, slack=0)
     print(

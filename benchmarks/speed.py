@@ -27,6 +27,12 @@ from tracer.samplers import SAMPLERS, get_sampler
 SPP, TIMED_SIZE, NOISE_SIZE, NOISE_REPLICATES = 64, (256, 256), (96, 96), 8
 TIMED_PATHS = TIMED_SIZE[0] * TIMED_SIZE[1] * SPP
 COMMAND = str(Path(sys.executable).with_name("tracer"))
+MEASURE = """import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)
+print(time.perf_counter() - started, usage.ru_maxrss, sep="\\n")
+sys.exit(status > 0)"""
+"""A small parent, because a child inherits its parent's peak of memory."""
 Rows = Iterator[list[Any]]
 Files = Callable[[str], Path]
 
@@ -122,21 +128,10 @@ def scaling(files: Files) -> Rows:
 
 def _peak_of_command(*arguments: Any, **environment: str) -> tuple[float, float, dict[str, Any]]:
     """Seconds, peak megabytes and the JSON output of a whole process."""
-    started = time.perf_counter()
-    process = subprocess.Popen(
-        [COMMAND, *map(str, arguments)],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=os.environ | environment,
-    )
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
-    return (
-        time.perf_counter() - started,
-        usage.ru_maxrss / 1024,
-        json.loads(output) if "--json" in arguments else {},
-    )
+    command = [sys.executable, "-S", "-c", MEASURE, COMMAND, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
+    *output, seconds, kilobytes = done.stdout.splitlines()
+    return float(seconds), int(kilobytes) / 1024, json.loads(output[0]) if "--json" in arguments else {}
 
 
 def _tiny(scene: Any, *more: Any, **environment: str) -> tuple[float, float, dict[str, Any]]:
@@ -185,11 +180,9 @@ def samplers(files: Files) -> Rows:
     noise: dict[tuple[str, int], list[float]] = {}
     for source in sources:
         with Renderer(staged(source, {"size": (48, 48), "filter": "box"}), Hardware()) as renderer:
-            reference = renderer.render(
-                get_sampler(None), Sampling(spp=1024, replicates=1, seed=99)
-            ).film.first
+            reference = renderer.render(get_sampler(None), Sampling(spp=1024, replicates=1, seed=99)).first
             for name, spp in ((name, spp) for name in SAMPLERS for spp in (16, 23, 64)):
-                variance = renderer.render(get_sampler(name), Sampling(spp=spp)).film.mean_and_variance(8)[1]
+                variance = renderer.render(get_sampler(name), Sampling(spp=spp)).variance
                 noise.setdefault((name, spp), []).append(relative_variance(variance, reference))
     times = [
         best_times([our_render(files("cornell-box"), name, spp) for name in SAMPLERS], 3) for spp in (64, 23)
@@ -247,7 +240,7 @@ def wide(files: Files) -> Rows:
     }
     for command, call in jobs.items():
         seconds, megabytes, _ = _peak_of_command(*command.split())
-        script_seconds = _in_child(call)
+        script_seconds = timed(call)
         yield [
             f"`{command.replace(' --threads 2', '')}`{', again' * ('--threads' in command)}",
             seconds,
@@ -268,17 +261,30 @@ def wide(files: Files) -> Rows:
         ]
 
 
-def _in_child(call: Callable[[], Any]) -> float:
-    """In a fork, or this process would grow, and later children would inherit its peak of memory."""
-    started = time.perf_counter()
-    if (child := os.fork()) == 0:
-        call()
-        os._exit(0)
-    assert os.waitpid(child, 0)[1] == 0
-    return time.perf_counter() - started
+def cluster(files: Files) -> Rows:
+    from distributed import Client, LocalCluster
+
+    yield ["cornell, about a minute", "Seconds", "Speed over two local threads"]
+    job = partial(tracer.render, "cornell", spp=2048)
+    yield ["Two threads", local := job(threads=2).record["render_seconds"], 1.0]
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as workers,
+        Client(workers) as client,
+    ):
+        yield [
+            "Two one-thread workers",
+            seconds := job(scheduler=client).record["render_seconds"],
+            local / seconds,
+        ]
+        empty = timed(
+            lambda: [
+                future.result() for future in [client.submit(bytes, 1 << 21, pure=False) for _ in range(300)]
+            ]
+        )
+        yield ["300 tasks that only return a typical 2 MB", empty, ""]
 
 
-SECTIONS = (loading, starting, wide, against_mitsuba, scaling, samplers, slot_layout, adaptive)
+SECTIONS = (loading, starting, wide, against_mitsuba, scaling, samplers, slot_layout, adaptive, cluster)
 
 if __name__ == "__main__":
     public = Path(sys.argv[1]).resolve()

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tracer.comparing import compare
     from tracer.diffing import diff
     from tracer.lab import check_sampler, integrate, points
+    from tracer.merging import merge
     from tracer.rendering import render
     from tracer.result import Result, load_result
     from tracer.scene import Scene, load_scene
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that each command starts with only what it needs.
 _HOMES = {
+    "merge": "merging",
     "render": "rendering",
     "Result": "result",
     "load_result": "result",
@@ -45,6 +47,7 @@ __all__ = [
     "integrate",
     "load_result",
     "load_scene",
+    "merge",
     "points",
     "render",
 ]

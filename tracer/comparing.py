@@ -18,17 +18,21 @@ from tracer.analysis.maps import Crop
 from tracer.analysis.metrics import Reference
 from tracer.diffing import ImageLike, our_result, read_reference
 from tracer.engine.adaptive import MIN_SPP
+from tracer.engine.checkpoint import Checkpoint, check_resumable
+from tracer.engine.film import Film
+from tracer.engine.records import describe, differences
 from tracer.engine.renderer import MAIN, REFERENCE, Renderer
 from tracer.engine.settings import Hardware, Sampling, View, listed, staged
 from tracer.engine.store import Store
 from tracer.engine.workers import available_cores
 from tracer.errors import TracerError
 from tracer.files import check_writable
-from tracer.rendering import Meter, Progress, describe, plan, warn_of_non_finite
+from tracer.rendering import Meter, Progress, plan, warn_of_non_finite
 from tracer.report.colors import to_srgb
 from tracer.result import check_exposure
 from tracer.samplers import HEADLINE_SAMPLERS, SAMPLERS, Sampler, SamplerLike, get_sampler
-from tracer.scene import Film, Scene
+from tracer.scene import Film as FilmModel
+from tracer.scene import Scene
 from tracer.scene.base import Model
 from tracer.scene.model import MAX_SAMPLES
 from tracer.scene.problems import validated
@@ -106,17 +110,17 @@ class _Bench:
         self, scene: Scene, hardware: Hardware, store: Store, meter: Meter, replicates: int, seed: int
     ) -> None:
         self.scene, self.store, self.replicates, self.seed, self.meter = scene, store, replicates, seed, meter
-        self.renderer, self._hash = Renderer(scene, hardware, meter), scene.fingerprint()
+        self.renderer, self._hash = Renderer(scene, hardware, meter), scene.fingerprints()
         self._threads = hardware.threads or available_cores()
+        self._machine = {"threads": self._threads if hardware.scheduler is None else "cluster"}
         self.jobs: list[_Job] = []
 
     def job(self, contender: _Contender, level: int, spp: int, replicates: int, family: int = MAIN) -> _Job:
         sampling = plan(contender.sampler, spp, replicates, self.seed, contender.adaptive)
         # The threads change no pixel, but stored times would not compare.
-        settings = describe(self.scene, self._hash, contender.sampler, sampling) | {
-            "threads": self._threads,
-            "stream": family,
-        }
+        settings = (
+            describe(self.scene, self._hash, contender.sampler, sampling) | self._machine | {"stream": family}
+        )
         return _Job(contender.label, level, contender.sampler, sampling, settings, family)
 
     def plan_counts(self, contender: _Contender, counts: Sequence[int]) -> None:
@@ -136,7 +140,7 @@ class _Bench:
         step = contender.sampler.count_step
         least = max(step, MIN_SPP if contender.adaptive else 1)
         key = self.job(contender, EQUAL_TIME, least, 1).settings | {"time": seconds}
-        if not (found := self.store.record(key)):
+        if not (found := self.store.findings(key)):
             spp = least
             while True:
                 trial = self.job(contender, EQUAL_TIME, spp, 2)
@@ -158,28 +162,32 @@ class _Bench:
             _Contender("reference", get_sampler(None), False), spp, spp, REFERENCE_REPLICATES, REFERENCE
         )
 
-    def result(self, job: _Job) -> tuple[dict[str, Any], np.ndarray]:
-        def render(kept: np.ndarray) -> dict[str, Any]:
-            tally = self.renderer.render(job.sampler, job.sampling, kept, job.family)
-            return {
-                "render_seconds": tally.seconds,
-                "replicate_seconds": tally.replicate_seconds,
-                "non_finite_samples": tally.film.non_finite,
-            }
-
+    def result(
+        self, job: _Job, checkpoint: Checkpoint, resumed: Film | None = None
+    ) -> tuple[dict[str, Any], np.ndarray]:
         if not self.store.load(job.settings):
-            self.store.fill(job.settings, render)
+            film = self.store.film(job.settings, resumed)
+            with checkpoint.protecting(film, job.settings):
+                self.renderer.render(job.sampler, job.sampling, film, job.family, checkpoint.changing)
+                self.store.finish(job.settings, film)
+        elif resumed:
+            checkpoint.path.unlink()  # The render was stored just before the crash.
         record, replicates = self.store.load(job.settings) or ({}, np.empty(0))
         warn_of_non_finite(record["non_finite_samples"])
         return record, replicates
 
     def findings(
-        self, name: str, reference: Reference | _Job, crops: Sequence[Crop], exposure: float
+        self,
+        name: str,
+        reference: Reference | _Job,
+        crops: Sequence[Crop],
+        exposure: float,
+        checkpoint: Checkpoint,
     ) -> SceneFindings:
         with self.renderer:
-            results = [self.result(job) for job in self.jobs]
+            results = [self.result(job, checkpoint) for job in self.jobs]
             if isinstance(reference, _Job):
-                record, images = self.result(reference)
+                record, images = self.result(reference, checkpoint)
                 mean, noise = (
                     images.mean(axis=0, dtype=float),
                     images.var(axis=0, ddof=1, dtype=float) / len(images),
@@ -224,6 +232,9 @@ def compare(
     threads: int | None = None,
     output: str | Path | None = None,
     exposure: float = 0.0,
+    resume: bool = False,
+    checkpoint_every: float = 60.0,
+    scheduler: Any = None,
     progress: Progress | None = None,
     **view: Unpack[View],
 ) -> Study:
@@ -232,11 +243,12 @@ def compare(
     They get equal counts (`spp`, by default 4, 16 and 64), or `time` seconds for each image. A spec that ends
     in "+adaptive" samples adaptively, and `adaptive` adds such a twin of each sampler. The sheet enlarges
     the `crops`. With `output`, the report is saved in that folder and renders there are reused.
+    `resume` and `scheduler` are as for `render`.
     """
     check_exposure(exposure)
     budget, hardware = (
         validated(_Budget, {"replicates": replicates, "time": time}),
-        validated(Hardware, {"threads": threads}),
+        validated(Hardware, {"threads": threads, "scheduler": scheduler}),
     )
     counts = sorted(set(listed(DEFAULT_COUNTS if spp is None else spp)))
     contenders, loaded = (
@@ -250,7 +262,7 @@ def compare(
     for scene in loaded:
         _, _, width, height = scene.film.window
         for crop in crops:
-            validated(Film, {"width": width, "height": height, "crop": crop}, scene.name)
+            validated(FilmModel, {"width": width, "height": height, "crop": crop}, scene.name)
     given = None if reference is None else _users_reference(reference, loaded[0], seed)
     if output is not None:
         check_writable(Path(output) / "index.html")
@@ -262,6 +274,7 @@ def compare(
             else Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         )
         store, meter = Store(folder / "replicates"), Meter(progress)
+        checkpoint = Checkpoint(folder / "checkpoint.npz", checkpoint_every, resume)
         benches = [_Bench(scene, hardware, store, meter, budget.replicates, seed) for scene in loaded]
         for bench in benches:
             with bench.renderer:
@@ -273,15 +286,39 @@ def compare(
         jobs = [job for bench in benches for job in bench.jobs] + [
             job for job in references if isinstance(job, _Job)
         ]
+        if unfinished := checkpoint.load():
+            film, record = unfinished
+            pairs = [
+                (b, job)
+                for b, last in zip(benches, references, strict=True)
+                for job in (*b.jobs, last)
+                if isinstance(job, _Job)
+            ]
+            bench, job = min(
+                pairs,
+                key=lambda pair: (
+                    len(differences(record, pair[1].settings)),
+                    record["stream"] != pair[1].family,
+                ),
+            )
+            check_resumable(checkpoint.path, record, film.replicate + 1, job.settings)
+            jobs.remove(job)
+            meter.total += job.paths
         missing = [job for job in jobs if not store.load(job.settings)]
         meter.total += sum(job.paths for job in missing)
         if len(missing) < len(jobs):
             log.info(f"Reusing {len(jobs) - len(missing)} of {len(jobs)} renders from {store.folder}.")
+        if unfinished:
+            bench.result(job, checkpoint, film)
         found: list[SceneFindings] = []
         for bench, truth in zip(benches, references, strict=True):
             found.append(
                 bench.findings(
-                    _unique(bench.scene.name, [other.name for other in found]), truth, crops, exposure
+                    _unique(bench.scene.name, [other.name for other in found]),
+                    truth,
+                    crops,
+                    exposure,
+                    checkpoint,
                 )
             )
     for entry in (entry for findings in found for entry in findings.entries) if budget.time else ():

@@ -1,5 +1,6 @@
 """Writing files so that a crash or a full disk never leaves half of one behind."""
 
+import os
 import re
 import tempfile
 import uuid
@@ -15,12 +16,18 @@ def _cannot_write(path: Path, error: OSError) -> TracerError:
 
 
 @contextmanager
-def atomic(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which replaces `path` once the block succeeds."""
+def atomic(path: Path, durable: bool = False) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which replaces `path` once the block succeeds.
+
+    A `durable` file is on the disk first, so that it also survives a power cut.
+    """
     scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
+        if durable:
+            with scratch.open("rb+") as file:
+                os.fsync(file.fileno())
         scratch.replace(path)
     except OSError as error:
         raise _cannot_write(path, error) from None

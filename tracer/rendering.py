@@ -2,22 +2,26 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Unpack
 
+import numpy as np
+
 from tracer.engine.adaptive import pilot_plan
-from tracer.engine.renderer import Renderer, Stopwatch, Tally
+from tracer.engine.checkpoint import Checkpoint, check_resumable
+from tracer.engine.film import Film
+from tracer.engine.records import describe
+from tracer.engine.renderer import Renderer, Stopwatch
 from tracer.engine.settings import Hardware, Sampling, View, staged
 from tracer.errors import TracerError
 from tracer.files import check_writable
 from tracer.lanes import current_target
-from tracer.report.exr import FORMAT_VERSION
-from tracer.result import SUFFIXES, Result, check_exposure, output_path
+from tracer.result import SUFFIXES, Result, check_exposure, load_result, output_path
 from tracer.samplers import Sampler, SamplerLike, get_sampler
 from tracer.scene import Scene
 from tracer.scene.problems import validated
 from tracer.scene.textures import Picture
-from tracer.version import __version__
 
 log = logging.getLogger(__name__)
 
@@ -46,35 +50,35 @@ def plan(sampler: Sampler, spp: int, replicates: int, seed: int, adaptive: bool)
     return sampling if sampler.randomised else sampling.model_copy(update={"replicates": 1})
 
 
-def describe(scene: Scene, scene_hash: str, sampler: Sampler, sampling: Sampling) -> dict[str, Any]:
-    """The part of the run record that determines the pixels."""
-    _, _, width, height = scene.film.window
-    return {
-        "format_version": FORMAT_VERSION,
-        "tracer_version": __version__,
-        "scene": scene.name,
-        "scene_hash": scene_hash,
-        "sampler": sampler.spec,
-        "sampler_hash": sampler.fingerprint(sampling.spp),
-        "randomised": sampler.randomised,
-        **sampling.model_dump(),
-        "width": width,
-        "height": height,
-        "film_size": [scene.film.width, scene.film.height],
-        "crop": scene.film.crop and list(scene.film.crop),
-        "max_depth": scene.max_depth,
-        "filter": scene.film.filter.type,
-    }
+def _result(record: dict[str, Any], film: Film) -> Result:
+    shape = record["height"], record["width"]
+    first, mean, variance = (array.reshape(*shape, 3) for array in (film.first, film.mean, film.variance))
+    counts = None if film.counts is None else film.counts.reshape(shape)
+    return Result(record, first, mean, variance if record["replicates"] > 1 else None, counts)
 
 
-def _result(record: dict[str, Any], tally: Tally) -> Result:
-    shape, film = (record["height"], record["width"], 3), tally.film
-    image = film.first.reshape(shape)
-    counts = None if tally.counts is None else tally.counts.reshape(shape[:2])
-    if record["replicates"] == 1:
-        return Result(record, image, image, None, counts)
-    mean, variance = film.mean_and_variance(record["replicates"])
-    return Result(record, image, mean.reshape(shape), variance.reshape(shape), counts)
+def _earlier_work(checkpoint: Checkpoint, exr: Path, record: dict[str, Any]) -> Film | None:
+    """What there is to resume: an unfinished render, or else a finished one."""
+    if found := checkpoint.load():
+        check_resumable(checkpoint.path, found[1], found[0].replicate + 1, record)
+        return found[0]
+    if not exr.exists():
+        return None
+    done = load_result(exr)
+    if "seeds" in done.record:
+        raise TracerError(
+            f"{exr}: a merged result cannot be resumed. Render with a new seed, and merge that too."
+        )
+    check_resumable(exr, done.record, done.record["replicates"], record)
+    variance = np.zeros_like(done.image) if done.variance is None else done.variance
+    first, mean, variance = (array.reshape(-1, 3).copy() for array in (done.image, done.mean, variance))
+    film = Film(first, mean, variance, counts=done.counts, replicate=done.record["replicates"])
+    film.non_finite, film.seconds, film.work = (
+        done.record["non_finite_samples"],
+        done.record["render_seconds"],
+        [0.0] * film.replicate,
+    )
+    return film
 
 
 def warn_of_non_finite(count: int) -> None:
@@ -109,6 +113,9 @@ def render(
     threads: int | None = None,
     output: str | Path | Callable[[dict[str, Any]], Path] | None = None,
     exposure: float = 0.0,
+    resume: bool = False,
+    checkpoint_every: float = 60.0,
+    scheduler: Any = None,
     progress: Progress | None = None,
     **view: Unpack[View],
 ) -> Result:
@@ -118,34 +125,48 @@ def render(
     `sampler` is a spec such as "stratified:strata=4", a file, or a function `points(n, dimensions, rng)`.
     With `output`, a stem or a function from the run record to one, the destination is checked first and the
     result is saved there. A sampler that is not randomised renders one replicate: all would be alike.
+
+    With `output`, work under way is checkpointed, and `resume` goes on from there or from a finished result.
+    `scheduler` is a Dask client or address.
     """
-    watch, sampler, hardware = Stopwatch(), get_sampler(sampler), validated(Hardware, {"threads": threads})
+    watch, sampler, hardware = (
+        Stopwatch(),
+        get_sampler(sampler),
+        validated(Hardware, {"threads": threads, "scheduler": scheduler}),
+    )
     check_exposure(exposure)
     scene = staged(scene, view)
     if not scene.lights and all(shape.emission is None for shape in scene.surfaces()):
         log.warning(f"{scene.name} has no lights, so it is black. Add a light, or give a shape an emission.")
     sampling = plan(sampler, scene.spp if spp is None else spp, replicates, seed, adaptive)
-    record = describe(scene, scene.fingerprint(), sampler, sampling)
+    record = describe(scene, scene.fingerprints(), sampler, sampling)
     output = output(record) if callable(output) else output
+    pixels, film, checkpoint = record["width"] * record["height"], None, None
     if output is not None:
         _check_destination(output, scene)
-    paths = record["width"] * record["height"] * sampling.spp * sampling.replicates
+        checkpoint = Checkpoint(output_path(output, ".checkpoint.npz"), checkpoint_every, resume)
+        film = _earlier_work(checkpoint, output_path(output, ".exr"), record) if resume else None
+    elif resume:
+        raise TracerError(
+            "There is nothing to resume without an output. Pass the stem of the earlier render."
+        )
+    film, paths = film or Film.blank(pixels), pixels * sampling.spp * sampling.replicates
+
     with Renderer(scene, hardware, Meter(progress, paths)) as renderer:
         record |= {
-            "threads": renderer.workers.count,
+            "threads": renderer.start().count,
             "lanes": current_target().width,
             "load_seconds": watch.seconds,
         }
-        tally = renderer.render(sampler, sampling)
-    watch = Stopwatch()
-    result = _result(record, tally)
-    seconds = tally.seconds + watch.seconds
-    record |= {
-        "render_seconds": seconds,
-        "paths_per_second": paths / seconds,
-        "non_finite_samples": tally.film.non_finite,
-    }
-    warn_of_non_finite(tally.film.non_finite)
-    if output is not None:
-        result.save(output, exposure)
+        with checkpoint.protecting(film, record) if checkpoint else nullcontext():
+            renderer.render(sampler, sampling, film, guard=checkpoint.changing if checkpoint else nullcontext)
+            record |= {
+                "render_seconds": film.seconds,
+                "paths_per_second": paths / film.seconds,
+                "non_finite_samples": film.non_finite,
+            }
+            result = _result(record, film)
+            if output is not None:
+                result.save(output, exposure)
+    warn_of_non_finite(film.non_finite)
     return result

@@ -75,9 +75,12 @@ class Result:
                     counts_picture(layers[name]) if name == "counts" else to_srgb(layers[name], exposure),
                 )
 
-        write_exr(paths["exr"], layers, self.record)
         with ThreadPoolExecutor() as pool:
-            list(pool.map(draw, layers))
+            for written in [
+                pool.submit(write_exr, paths["exr"], layers, self.record),
+                *(pool.submit(draw, name) for name in layers),
+            ]:
+                written.result()
         for name in SUFFIXES.keys() - layers.keys() if replaces_result else ():
             output_path(stem, SUFFIXES[name]).unlink(
                 missing_ok=True

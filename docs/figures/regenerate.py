@@ -34,7 +34,7 @@ def tour() -> None:
 
 def gallery(scratch: Path) -> None:
     folder = shlex.quote(str(scratch))
-    tracer(f"render showpiece --spp 512 --replicates 8 -o {folder}/showpiece")
+    tracer(f"render showpiece --spp 512 --replicates 2 -o {folder}/showpiece")
     publish(scratch / "showpiece.mean.png", "showpiece.png")
     tracer(f"render showpiece --spp 16 --replicates 64 --size 600x300 -o {folder}/showpiece")
     publish(scratch / "showpiece.variance.png", "variance.png")

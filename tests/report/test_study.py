@@ -87,7 +87,13 @@ def test_renders_are_reused_only_when_nothing_has_changed(tmp_path, renders, mon
 
     assert [rendered("sobol"), rendered("sobol"), rendered("sobol", mine), rendered(mine)] == [3, 0, 1, 0]
     mine.write_text("def points(n, d, rng): return rng.random((d, n)).T")
-    assert [rendered(mine), rendered(seed=1), rendered(max_depth=3), rendered(replicates=4)] == [1, 2, 2, 1]
+    assert [
+        rendered(mine),
+        rendered(seed=1),
+        rendered(max_depth=3),
+        rendered(replicates=4),
+        rendered(replicates=9),
+    ] == [1, 2, 2, 0, 1]
     write_image(tmp_path / "sky.exr", np.full((4, 8, 3), 2, np.float32))
     assert rendered() == 2
     for path in (tmp_path / "replicates").glob("*.npy"):

@@ -174,7 +174,7 @@ def test_area_light(shape):
 @pytest.mark.parametrize("stretch", [1, (1, 2, 0.7)])
 def test_environment_map(stretch):
     turn = model.rotate((1, 0, 0), 90) @ model.scale(stretch)
-    sky, _ = pack_sky(model.EnvironmentMap(pixels=sky_pixels(), transform=turn))
+    sky, _ = pack_sky(model.EnvironmentMap(pixels=sky_pixels(5), transform=turn))
     sample = apply(sky.kernel, sky.data, SkyQuery(Vec3(0, 0, 0), Vec2(*U[:2]), True))
     on_grid = apply(sky.kernel, sky.data, SkyQuery(GRID, Vec2(0, 0), False))
     assert chi_square(sample.direction, sample.pdf > 0, on_grid.pdf) > FALSE_ALARM

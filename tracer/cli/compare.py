@@ -43,6 +43,9 @@ def compare(
     threads: o.Threads = None,
     open_page: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False,
     as_json: o.Json = False,
+    resume: o.Resume = False,
+    checkpoint_every: o.CheckpointEvery = 60.0,
+    scheduler: o.Scheduler = None,
     size: o.Size = None,
     max_depth: o.MaxDepth = None,
     filter: o.Filter = None,
@@ -77,6 +80,9 @@ def compare(
             output=output,
             exposure=exposure,
             progress=progress,
+            resume=resume,
+            checkpoint_every=checkpoint_every,
+            scheduler=scheduler,
             **view,
         )
     if as_json:

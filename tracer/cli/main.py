@@ -1,5 +1,6 @@
 """The `tracer` command."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -11,7 +12,8 @@ from tracer.cli.terminal import say, show_messages
 from tracer.errors import TracerError
 from tracer.version import __version__
 
-INTERRUPTED = 130
+INTERRUPTED = 130, 143
+"""The exit codes of Ctrl-C and of SIGTERM."""
 
 app = typer.Typer(
     add_completion=False,
@@ -23,6 +25,7 @@ for command in (
     render.render,
     compare.compare,
     compare.diff,
+    render.merge,
     scenes.scenes,
     scenes.info,
     lab.samplers,
@@ -51,6 +54,8 @@ def tracer(
 def main() -> None:
     # Arithmetic here is on small arrays. BLAS threads would only spin beside the render's.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up and loading make many objects and little garbage.
+    gc.set_threshold(200_000)
     try:
         app()
     except TracerError as error:
@@ -58,7 +63,7 @@ def main() -> None:
     except MemoryError:
         sys.exit("Error: there is not enough memory. Lower --size, or render in crops.")
     except SystemExit as stop:
-        if stop.code == INTERRUPTED:
+        if isinstance(stop.code, int) and stop.code in INTERRUPTED:
             say("Stopped.")
-            os._exit(INTERRUPTED)  # Without waiting for the compiler, which cannot be interrupted.
+            os._exit(stop.code)  # Without waiting for the compiler, which cannot be interrupted.
         raise

@@ -32,6 +32,20 @@ Replicates = Annotated[
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same bits.")]
 Exposure = Annotated[float, Option(metavar="STOPS", help="Brightens the pictures, not the EXR.")]
 Threads = Annotated[int | None, Option(metavar="T", help="By default, all cores.")]
+Resume = Annotated[
+    bool,
+    Option(
+        "--resume",
+        help="Go on with an unfinished run, or add replicates to a finished one.",
+        rich_help_panel="Long runs",
+    ),
+]
+CheckpointEvery = Annotated[
+    float, Option(metavar="SECONDS", help="How often the work so far is saved.", rich_help_panel="Long runs")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Render on this Dask cluster.", rich_help_panel="Long runs")
+]
 Json = Annotated[bool, Option("--json", help="Print only JSON on stdout.")]
 Size = Annotated[
     str | None, _scene_option(metavar="WxH", help="Image size. The field of view keeps its axis.")

@@ -1,10 +1,10 @@
-"""`tracer render`."""
+"""`tracer render` and `tracer merge`."""
 
 import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from tracer.cli import options as o
 from tracer.cli.terminal import progress_bar, say
@@ -51,6 +51,9 @@ def render(
         str | None, Option("-o", "--output", metavar="STEM", help="By default, under renders/.")
     ] = None,
     as_json: o.Json = False,
+    resume: o.Resume = False,
+    checkpoint_every: o.CheckpointEvery = 60.0,
+    scheduler: o.Scheduler = None,
     size: o.Size = None,
     max_depth: o.MaxDepth = None,
     filter: o.Filter = None,
@@ -84,6 +87,9 @@ def render(
             output=stem,
             exposure=exposure,
             progress=progress,
+            resume=resume,
+            checkpoint_every=checkpoint_every,
+            scheduler=scheduler,
             **view,
         )
     say(_explanation(result.record, sampler is not None))
@@ -92,6 +98,25 @@ def render(
         + ", ".join(
             map(str, result.paths(default_stem(result.record) if output is None else output).values())
         )
+    )
+    if as_json:
+        print(json.dumps(result.record))
+
+
+def merge(
+    results: Annotated[list[Path], Argument(metavar="EXR...", help="Runs that differ only in their seeds.")],
+    output: Annotated[str, Option("-o", "--output", metavar="STEM")] = "renders/merged",
+    exposure: o.Exposure = 0.0,
+    as_json: o.Json = False,
+) -> None:
+    """Pool the replicates of separate runs."""
+    from tracer import merging
+
+    result = merging.merge(results)
+    result.save(output, exposure)
+    say(
+        f"Pooled {result.record['replicates']} replicates. "
+        f"Wrote {', '.join(map(str, result.paths(output).values()))}"
     )
     if as_json:
         print(json.dumps(result.record))

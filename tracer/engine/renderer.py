@@ -1,9 +1,9 @@
 """Rendering replicates of one scene."""
 
-import dataclasses
+import itertools
 import time
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from tracer.engine import adaptive
 from tracer.engine.film import Film
 from tracer.engine.settings import Hardware, Sampling
-from tracer.engine.units import Pass, cut
+from tracer.engine.units import Pass, Unit, cut
 from tracer.engine.workers import Threads, Workers
 from tracer.lanes import compile_seconds
 from tracer.samplers.base import Sampler, randomise
@@ -19,7 +19,9 @@ from tracer.scene import Scene
 from tracer.transport.packing import pack_scene
 
 Progress = Callable[[int], None]
-"""Told how many more paths have been traced."""
+"""Told how many more paths are done."""
+Guard = Callable[[], AbstractContextManager[Any]]
+"""Surrounds each change to a film."""
 MAIN, PILOT, REFERENCE = range(3)
 """Families of random streams that never meet, whatever the seed."""
 
@@ -35,22 +37,6 @@ class Stopwatch:
         return time.perf_counter() - compile_seconds() - self._start
 
 
-@dataclasses.dataclass
-class Tally:
-    """A render so far."""
-
-    film: Film
-    counts: np.ndarray | None = None
-    """The samples that each pixel of an adaptive first replicate took, pilot included."""
-    seconds: float = 0.0
-    """Wall time."""
-
-    @property
-    def replicate_seconds(self) -> list[float]:
-        """Replicates overlap on the workers, so the wall time is shared out by the work that each took."""
-        return [self.seconds * work / sum(self.film.work) for work in self.film.work]
-
-
 class Renderer:
     """Packs its scene once, on first use, and then renders it any number of times."""
 
@@ -58,70 +44,79 @@ class Renderer:
         self.scene, self._hardware, self._progress = scene, hardware, progress or (lambda paths: None)
         _, _, self.width, self.height = scene.film.window
         self.pixels = range(self.width * self.height)
+        self._workers: Workers | None = None
 
-    @cached_property
-    def workers(self) -> Workers:
-        return Threads(pack_scene(self.scene), self.scene.film.window, self._hardware.threads)
+    def start(self) -> Workers:
+        if self._workers is None and self._hardware.scheduler is not None:
+            from tracer.engine.cluster import Cluster
+
+            self._workers = Cluster(self.scene, self._hardware.scheduler)
+        self._workers = self._workers or Threads(
+            pack_scene(self.scene), self.scene.film.window, self._hardware.threads
+        )
+        return self._workers
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: Any) -> None:
-        if "workers" in vars(self):
-            self.workers.close()
-            del self.workers
+        if self._workers is not None:
+            self._workers.close()
+            self._workers = None
 
-    def _develop(self, film: Film, passes: Iterator[Pass]) -> None:
-        for unit, outcome in self.workers.outcomes(unit for source in passes for unit in cut(source)):
-            film.add(unit, outcome)
+    def _develop(self, film: Film, units: Iterable[Unit], guard: Guard = nullcontext) -> None:
+        workers = self.start()
+        watch, before = Stopwatch(), film.seconds
+        for unit, outcome in workers.outcomes(units):
+            with guard():
+                film.add(unit, outcome)
+                film.seconds = before + watch.seconds
             self._progress(unit.paths)
 
     def _allocation(self, sampler: Sampler, sampling: Sampling, replicate: int) -> np.ndarray:
         renders, samples = adaptive.pilot_plan(sampling.spp)
         pilots = np.empty((renders, len(self.pixels), 3), np.float32)
-        passes = (
-            Pass(n, randomise(sampler, samples, sampling.seed, PILOT, replicate, n), samples, self.pixels)
-            for n in range(renders)
-        )
-        self._develop(Film.blank(len(self.pixels), pilots), passes)
+        draws = (randomise(sampler, samples, sampling.seed, PILOT, replicate, n) for n in range(renders))
+        units = (unit for n, draw in enumerate(draws) for unit in cut(Pass(n, draw, samples, self.pixels)))
+        self._develop(Film.blank(len(self.pixels), pilots), units)
         return adaptive.allocate(
             adaptive.relative_deviation(pilots.reshape(renders, self.height, self.width, 3)), sampling.spp
         )
 
-    def _passes(
-        self, sampler: Sampler, sampling: Sampling, family: int, number: int, tally: Tally
-    ) -> Iterator[Pass]:
+    def _units(
+        self, sampler: Sampler, sampling: Sampling, family: int, number: int, film: Film
+    ) -> Iterator[Unit]:
+        spp, seed = sampling.spp, sampling.seed
         if not sampling.adaptive:
-            yield Pass(
-                number,
-                randomise(sampler, sampling.spp, sampling.seed, family, number),
-                sampling.spp,
-                self.pixels,
-            )
+            yield from cut(Pass(number, randomise(sampler, spp, seed, family, number), spp, self.pixels))
             return
         counts = self._allocation(sampler, sampling, number)
         if number == 0:
-            tally.counts = counts + int(np.prod(adaptive.pilot_plan(sampling.spp)))
+            film.counts = counts + int(np.prod(adaptive.pilot_plan(spp)))
         for count in np.unique(counts).tolist():
-            yield Pass(
-                number,
-                randomise(sampler, count, sampling.seed, family, number, count),
-                count,
-                np.flatnonzero(counts == count),
+            yield from cut(
+                Pass(
+                    number,
+                    randomise(sampler, count, seed, family, number, count),
+                    count,
+                    np.flatnonzero(counts == count),
+                )
             )
 
     def render(
-        self, sampler: Sampler, sampling: Sampling, kept: np.ndarray | None = None, family: int = MAIN
-    ) -> Tally:
-        """`kept`, if given, receives every replicate."""
-        sampler.check_count(sampling.spp)
-        self.workers  # noqa: B018 - packs the scene before the clock starts.
-        tally, watch = Tally(Film.blank(len(self.pixels), kept)), Stopwatch()
-        passes = (
-            source
-            for number in range(sampling.replicates)
-            for source in self._passes(sampler, sampling, family, number, tally)
-        )
-        self._develop(tally.film, passes)
-        tally.seconds = watch.seconds
-        return tally
+        self,
+        sampler: Sampler,
+        sampling: Sampling,
+        film: Film | None = None,
+        family: int = MAIN,
+        guard: Guard = nullcontext,
+    ) -> Film:
+        """Go on from wherever `film` has got to."""
+        film = film or Film.blank(len(self.pixels))
+        numbers = range(film.replicate, sampling.replicates)
+        units = (unit for number in numbers for unit in self._units(sampler, sampling, family, number, film))
+        if film.replicate or film.units:
+            done = sum(unit.paths for unit in itertools.islice(units, film.units))
+            self._progress(done + film.replicate * len(self.pixels) * sampling.spp)
+        self._develop(film, units, guard)
+        return film

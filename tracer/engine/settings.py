@@ -44,13 +44,15 @@ class _Geometry(Model):
 
 class Sampling(Model):
     spp: int = Field(ge=1, le=MAX_SAMPLES)
-    replicates: int = Field(8, ge=1, le=1 << 24)
+    replicates: int = Field(8, ge=1, le=100_000)
     seed: int = Field(0, ge=0, lt=1 << 128)
     adaptive: bool = False
 
 
 class Hardware(Model):
     threads: int | None = Field(None, ge=1, le=MAX_THREADS)
+    scheduler: Any = None
+    """The address of a Dask scheduler, or a client."""
 
 
 def _moved_camera(scene: Scene, view: _Geometry, fov: float | None) -> Scene:

@@ -6,6 +6,8 @@ import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Protocol
 
 import numpy as np
 
@@ -22,9 +24,11 @@ class UnitTracer:
     """A packed scene, ready to trace units from any number of threads."""
 
     def __init__(self, scene: PackedScene, window: Window) -> None:
-        self._packed, self._window, self._target = scene, window, current_target()
+        # The scene may have been packed on a machine with wider or narrower vectors.
+        self._target = replace(current_target(), node_width=scene.geometry.objects.array.shape[-1])
+        self._packed, self._window = scene, window
         self._scene, self._local = Struct(scene, self._target), threading.local()
-        precompile(trace_paths)
+        precompile(trace_paths, self._target)
 
     def trace(self, replicate: Replicate, pixels: range | np.ndarray, samples: range) -> Outcome:
         local, started = self._local, time.perf_counter()
@@ -57,27 +61,14 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class Workers:
-    """Anything that can run units."""
-
+class Workers(Protocol):
     count: int
-
-    def submit(self, unit: Unit) -> Future[Outcome]:
-        raise NotImplementedError
-
-    def close(self) -> None:
-        raise NotImplementedError
+    """Of threads, in all."""
 
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         """In the order given. Only a few units are under way at once, so memory stays bounded."""
-        under_way: deque[tuple[Unit, Future[Outcome]]] = deque()
-        for unit in units:
-            under_way.append((unit, self.submit(unit)))
-            if len(under_way) > 6 * self.count:
-                oldest, future = under_way.popleft()
-                yield oldest, future.result()
-        for unit, future in under_way:
-            yield unit, future.result()
+
+    def close(self) -> None: ...
 
 
 class Threads(Workers):
@@ -85,8 +76,20 @@ class Threads(Workers):
         self.count = count or available_cores()
         self._tracer, self._pool = UnitTracer(scene, window), ThreadPoolExecutor(self.count)
 
-    def submit(self, unit: Unit) -> Future[Outcome]:
-        return self._pool.submit(self._tracer.trace, unit.source.replicate, unit.pixels, unit.samples)
+    def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
+        under_way: deque[tuple[Unit, Future[Outcome]]] = deque()
+        for unit in units:
+            under_way.append(
+                (
+                    unit,
+                    self._pool.submit(self._tracer.trace, unit.source.replicate, unit.pixels, unit.samples),
+                )
+            )
+            if len(under_way) > 6 * self.count:
+                oldest, future = under_way.popleft()
+                yield oldest, future.result()
+        for unit, future in under_way:
+            yield unit, future.result()
 
     def close(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)

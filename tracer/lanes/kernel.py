@@ -13,6 +13,10 @@ class Kernel:
         self.function = function
         self.inline = inline
 
+    def __reduce__(self) -> str:
+        """Pickled by name, like a function."""
+        return self.function.__qualname__
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError(f"{self.function.__name__} is lane code: call it from a kernel, or use lanes.apply")
 

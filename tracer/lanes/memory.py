@@ -4,12 +4,13 @@ import itertools
 import mmap
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, dataclass_transform
 
 import numpy as np
 
 from tracer.lanes.kernel import Kernel
-from tracer.lanes.values import as_row, kinds, layout_of, row_dtype
+from tracer.lanes.values import STORAGE, dotted_names, kinds, layout_of, row_dtype
 
 T = TypeVar("T")
 Answer = TypeVar("Answer")
@@ -37,6 +38,14 @@ class Container(Generic[T]):
     def __len__(self) -> int:
         return len(self.array)
 
+    def __getstate__(self) -> tuple[np.ndarray, bool]:
+        return self.array, self.array.flags.writeable
+
+    def __setstate__(self, state: tuple[np.ndarray, bool]) -> None:
+        """Pickling keeps neither the alignment nor the promise not to change."""
+        self.array = aligned_zeros(state[0].shape, state[0].dtype)
+        self.array[...], self.array.flags.writeable = state
+
     if TYPE_CHECKING:
 
         def __getitem__(self, index: Any) -> T: ...
@@ -56,10 +65,11 @@ class Table(Container[T]):
 
     @staticmethod
     def of(layout: Any, values: Iterable[Any]) -> "Table[Any]":
-        rows = [as_row(value) for value in values]
+        """From records."""
+        rows = list(map(attrgetter(*dotted_names(layout)), values))
         table = Table.zeros(layout, len(rows))
         if rows:
-            table.array[:] = rows
+            table.array.reshape(-1).view([("", STORAGE[kind]) for kind in kinds(layout)])[:] = rows
         return table.frozen()
 
     def frozen(self) -> "Table[T]":

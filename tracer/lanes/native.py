@@ -96,9 +96,9 @@ def _struct(layout: Any, value: Any, target: Target) -> Struct:
     return value if isinstance(value, Struct) else Struct(value, target, layout)
 
 
-def precompile(kernel: Kernel) -> None:
+def precompile(kernel: Kernel, target: Target | None = None) -> None:
     """Have a kernel ready, so that its first launch can be timed."""
-    entry_address(kernel, current_target())
+    entry_address(kernel, target or current_target())
 
 
 def launch(kernel: Kernel, *arguments: Any, target: Target | None = None) -> None:

@@ -117,6 +117,15 @@ def row_dtype(layout: Layout) -> np.dtype:
     return np.dtype([(name, row_dtype(member)) for name, member in members(layout).items()])
 
 
+@memoised
+def dotted_names(layout: Layout) -> tuple[str, ...]:
+    """The attribute path to each of a record's numbers, in the order of `kinds`."""
+    if isinstance(layout, Kind):
+        return ("",)
+    pairs = members(layout).items()
+    return tuple(f"{name}.{rest}".rstrip(".") for name, member in pairs for rest in dotted_names(member))
+
+
 def numbers(value: Any) -> Iterator[Any]:
     """The numbers of a value on the Python side, in the order of `kinds`."""
     if isinstance(value, Record):

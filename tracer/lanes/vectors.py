@@ -28,7 +28,7 @@ class Affine(Record):
     @staticmethod
     def of(matrix: Any) -> "Affine":
         """From a 4x4 matrix that acts on column vectors."""
-        x, y, z, origin = (Vec3(*column) for column in np.asarray(matrix)[:3].T)
+        x, y, z, origin = (Vec3(*column) for column in np.asarray(matrix)[:3].T.tolist())
         return Affine(Frame(x, y, z), origin)
 
 

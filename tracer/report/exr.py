@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from tracer.engine.records import FORMAT_VERSION
 from tracer.errors import TracerError
 from tracer.files import atomic
-from tracer.scene.assets.images import opened_image, read_channels
+from tracer.scene.assets.images import image_library, opened_image, read_channels
 
 RECORD_ATTRIBUTE = "tracer"
-FORMAT_VERSION = 1
 CHANNELS = {
     "image": ["R", "G", "B"],
     "mean": ["mean.R", "mean.G", "mean.B"],
@@ -22,13 +22,14 @@ CHANNELS = {
 
 
 def write_exr(path: Path, layers: dict[str, np.ndarray], record: dict[str, Any]) -> None:
-    import OpenImageIO as oiio
-
+    oiio = image_library()
     pixels = np.dstack(list(layers.values())).astype(np.float32, copy=False)
     spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], "float")
     spec.channelnames = [name for layer in layers for name in CHANNELS[layer]]
     spec.alpha_channel = -1
-    spec.attribute("compression", "zip:1")
+    spec.attribute(
+        "compression", "zip:1" if pixels.size < 1 << 24 else "none"
+    )  # Noise hardly deflates, and slowly.
     spec.attribute(RECORD_ATTRIBUTE, json.dumps(record))
     with atomic(path) as scratch:
         output = oiio.ImageOutput.create("openexr")

@@ -1,6 +1,7 @@
 """The PNG files of one render. They use Pillow alone, since importing matplotlib would double a small run."""
 
 import math
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,8 @@ INK = (20, 20, 20)
 def write_png(path: Path, picture: np.ndarray | Image.Image) -> None:
     picture = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
     with atomic(path) as scratch:
-        picture.save(scratch, compress_level=1 if picture.width * picture.height > 1 << 20 else 6)
+        # Searching a large noisy picture for repeats takes seconds and finds none.
+        picture.save(scratch, compress_type=zlib.Z_RLE if picture.width * picture.height > 1 << 20 else -1)
 
 
 def _with_bar(colors: np.ndarray, title: str, ticks: list[tuple[str, str]]) -> Image.Image:

@@ -5,17 +5,15 @@ dimensions. A slot is two pairs; a sampler may stratify each pair alone or all f
 """
 
 import hashlib
-import inspect
 import os
 from contextlib import nullcontext
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
 from tracer.lanes import Bundle, Kernel, Plugin, Record, UInt, Vec2, apply, kernel, precompile
 from tracer.samplers.hashing import GOLDEN, derive, mix
-from tracer.samplers.userfiles import users_code
+from tracer.samplers.userfiles import source_of, users_code
 from tracer.scene.base import Model
 
 DIMENSIONS_PER_SLOT = 4
@@ -56,10 +54,9 @@ class Sampler(Model):
 
     def fingerprint(self, count: int) -> str:
         """Changes whenever the points would."""
-        source = Path(inspect.getfile(type(self).prepare))
-        return hashlib.sha256(
-            self.spec.encode() + (source.read_bytes() if source.is_file() else os.urandom(16))
-        ).hexdigest()
+        is_built_in = type(self).__module__.startswith("tracer.")
+        source = b"" if is_built_in else source_of(type(self).prepare) or os.urandom(16)
+        return hashlib.sha256(self.spec.encode() + source).hexdigest()
 
     @property
     def count_step(self) -> int:

@@ -39,6 +39,7 @@ def run_file(path: Path) -> dict[str, Any]:
     source = read_bytes(path, MAX_SCENE_BYTES)
     module = ModuleType(f"tracer_sampler_{hashlib.sha256(source).hexdigest()[:16]}")
     module.__file__, sys.modules[module.__name__] = str(path.absolute()), module
+    vars(module)["__source__"] = source
     sys.path.append(folder := str(path.absolute().parent))
     try:
         with users_code(path.name):
@@ -46,3 +47,8 @@ def run_file(path: Path) -> dict[str, Any]:
     finally:
         sys.path.remove(folder)
     return vars(module)
+
+
+def source_of(function: Any) -> bytes:
+    """The file that `run_file` took the function from, or nothing if it came from elsewhere."""
+    return bytes(function.__globals__.get("__source__", b""))

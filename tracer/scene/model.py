@@ -12,7 +12,8 @@ from tracer.scene.base import Model
 from tracer.scene.camera import Camera, Film
 from tracer.scene.lights import ConstantSky, EnvironmentMap, Light
 from tracer.scene.problems import edited
-from tracer.scene.shapes import AnySurface, Instance, Shape
+from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
+from tracer.scene.textures import Picture
 
 MAX_SAMPLES = 1 << 30
 
@@ -59,8 +60,24 @@ class Scene(Model):
         yield from (shape for shape in self.shapes if not isinstance(shape, Instance))
         yield from (shape for group in groups.values() for shape in group.shapes)
 
+    def fingerprints(self) -> dict[str, str]:
+        """A digest of all that affects the picture, as "scene", and of its main parts alone.
+
+        Meshes and pictures count by their contents. Names, paths and `spp` are left out.
+        """
+        surfaces, seen = list(self.surfaces()), dict[int, bytes]()
+        parts = {
+            "scene": self,
+            "camera": self.camera,
+            "meshes": [shape.data for shape in surfaces if isinstance(shape, Mesh)],
+            "pictures": [part.pixels for part in self.parts() if isinstance(part, Picture)],
+            "materials": [shape.material for shape in surfaces],
+            "shapes": self.shapes,
+            "lights": self.lights,
+        }
+        return {name: _digest(part, seen).hex() for name, part in parts.items()}
+
     def fingerprint(self) -> str:
-        """A digest of all that affects the picture, assets included. Names, paths and `spp` are left out."""
         return _digest(self, {}).hex()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,20 @@ from tracer.errors import TracerError
 from tracer.scene.assets.limits import MAX_IMAGE_PIXELS
 
 
+@cache
+def image_library() -> Any:
+    """Imported on first use. Its threads are turned off: a forked process would wait for them for ever."""
+    import OpenImageIO
+
+    OpenImageIO.attribute("threads", 1)
+    OpenImageIO.attribute("exr_threads", -1)
+    return OpenImageIO
+
+
 @contextmanager
 def opened_image(path: Path) -> Iterator[Any]:
     """An OpenImageIO reader whose failures become one clear error."""
-    import OpenImageIO as oiio
-
+    oiio = image_library()
     if not path.is_file():
         raise TracerError(f"{path}: there is no such file.")
     hints = oiio.ImageSpec()
@@ -39,8 +49,7 @@ def opened_image(path: Path) -> Iterator[Any]:
 
 
 def read_channels(reader: Any, path: Path, element: str) -> np.ndarray:
-    import OpenImageIO as oiio
-
+    oiio = image_library()
     oiio.attribute("imageinput:strict", 1)  # A truncated JPEG is an error, not a half-grey picture.
     pixels = reader.read_image(element)
     if pixels is None or reader.has_error:

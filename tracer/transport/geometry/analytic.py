@@ -73,7 +73,8 @@ def analytic_bounds(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def analytic_area(form: int, matrix: np.ndarray) -> float:
     x, y, z = matrix[:3, :3].T
     units = {RECTANGLE: 4, DISK: np.pi, SPHERE: 4 * np.pi, CYLINDER: 2 * np.pi}
-    return float(units[form] * np.linalg.norm(np.cross(x, z if form == CYLINDER else y)))
+    y = z if form == CYLINDER else y
+    return float(units[form] * abs((x @ x) * (y @ y) - (x @ y) ** 2) ** 0.5)
 
 
 @kernel

@@ -18,7 +18,7 @@ from tracer.transport.lights.punctual import pack_punctual, sample_punctual
 from tracer.transport.lights.sky import Sky, SkyQuery, pack_sky
 from tracer.transport.textures import Textures, TextureSet
 
-EVEN_SHARE = 0.1
+EVEN_SHARE = 0.2
 """The share of samples spread evenly over the lights, so that a dim lamp near a surface is not starved."""
 
 

@@ -98,7 +98,8 @@ def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sk
     cells = (brightness[:-1, :-1] + brightness[1:, :-1] + brightness[:-1, 1:] + brightness[1:, 1:]) / 4
     sine = np.sin((np.arange(height, dtype=np.float32) + 0.5) * np.pi / height)[:, None]
     mean = float((cells * sine).mean(dtype=float) / sine.mean())
-    weights = (cells + (FLOOR * mean or 1)) * sine
+    # BSDF sampling finds light of average brightness well, so aim only at the excess (Karlík et al. 2019).
+    weights = (np.maximum(cells - np.float32(mean), 0) + (FLOOR * mean or 1)) * sine
     rows, row_shares = pack_distributions(weights.sum(axis=1)[None])
     columns, column_shares = pack_distributions(weights)
 
