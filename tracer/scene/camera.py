@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tracer.scene.base import Length, Model
+from tracer.scene.base import MAX_COORDINATE, Length, Model
 from tracer.scene.transforms import IDENTITY, Transform
 
 MAX_SIDE = 32768
@@ -21,12 +21,12 @@ class Camera(Model):
     fov: float | None = Field(None, gt=0, lt=180)
     """In degrees, along `fov_axis`."""
     fov_axis: Literal["x", "y", "diagonal", "smaller", "larger"] = "x"
-    focal_length: Length | None = None
+    focal_length: float | None = Field(None, ge=1e-3, le=1e9)
     """In millimetres on 35 mm film. 50 if there is no `fov`."""
-    aperture_radius: float = Field(0.0, ge=0)
+    aperture_radius: float = Field(0.0, ge=0, le=MAX_COORDINATE)
     """Above zero the camera is a thin lens."""
     focus_distance: Length | None = None
-    near_clip: float = Field(0.0, ge=0)
+    near_clip: float = Field(0.0, ge=0, le=MAX_COORDINATE)
     far_clip: float = Field(1e30, gt=0)
     principal_point_offset_x: float = Field(0.0, ge=-1e3, le=1e3)
     principal_point_offset_y: float = Field(0.0, ge=-1e3, le=1e3)
