@@ -34,9 +34,9 @@ def tour() -> None:
 
 def gallery(scratch: Path) -> None:
     folder = shlex.quote(str(scratch))
-    tracer(f"render showpiece --spp 512 --replicates 2 -o {folder}/showpiece")
+    tracer(f"render showpiece --spp 256 --replicates 2 -o {folder}/showpiece")
     publish(scratch / "showpiece.mean.png", "showpiece.png")
-    tracer(f"render showpiece --spp 16 --replicates 64 --size 600x300 -o {folder}/showpiece")
+    tracer(f"render showpiece --spp 16 --replicates 32 --size 600x300 -o {folder}/showpiece")
     publish(scratch / "showpiece.variance.png", "variance.png")
     tracer(f"compare shadows --spp 1,4,16 --replicates 32 --crop 130,75,64,40 -o {folder}")
     publish(scratch / "sheet.png", "sheet.png")
@@ -44,7 +44,7 @@ def gallery(scratch: Path) -> None:
     sheet.crop((0, 0, sheet.width, round(sheet.height * README_ROWS))).save(
         GALLERY / "comparison.png", optimize=True
     )
-    tracer(f"compare shadows cornell --spp 1,4,16,64,256 --size 128x96 -o {folder}")
+    tracer(f"compare shadows cornell --spp 1,4,16,64 --size 128x96 -o {folder}")
     publish(scratch / "convergence.png", "convergence.png")
 
 
