@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 GALLERY = Path("renders/gallery")
-README_ROWS = 0.53
+README_ROWS = 0.591
 """The share of the sheet, from the top, that the README shows."""
 
 

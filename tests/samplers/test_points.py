@@ -215,3 +215,11 @@ def test_bad_specs(tmp_path, monkeypatch, spec, content, message):
         (tmp_path / spec.partition(":")[0]).write_text(content)
     with pytest.raises(TracerError, match=message):
         tracer.render("cornell", spec, 16, size=(2, 2))
+
+
+@pytest.mark.parametrize("count", [23, 63, 121, 128])
+def test_shuffled_axes_are_unrelated(count):
+    """Counts just below a power of two are the hard ones for `permute`."""
+    sets = points("lhs", count, 2, 2048)
+    waves = np.exp(2j * np.pi * (sets[..., 0] - sets[..., 1])).sum(axis=1)
+    assert np.square(abs(waves)).mean() / count == pytest.approx(1, abs=0.25)

@@ -207,7 +207,7 @@ def _draw_band(
             elif row.scale:
                 draw_scale(page.axes(x + 0.06, y + 0.08, 0.11, height - 0.16), row.scale)
                 page.text(
-                    x + 0.32 + 0.06 * max(map(len, row.scale.ticks.values())),
+                    x + 0.38 + 0.06 * max(map(len, row.scale.ticks.values())),
                     y + height / 2,
                     row.scale.label,
                     rotation=90,

@@ -79,6 +79,12 @@ def _rotate(index: UInt, count: UInt, step: UInt) -> UInt:
 
 
 @kernel
+def _riffle(index: UInt, count: UInt) -> UInt:
+    """The lower half goes to the even places, and the upper half to the odd ones."""
+    return select(2 * index < count, 2 * index, 2 * index - ((count - 1) | 1))
+
+
+@kernel
 def _stir(index: UInt, bits: UInt, key: UInt) -> UInt:
     """A bijection of the indices below 2^bits, after Kensler 2013. It leaves the others alone."""
     mask, half = (1 << bits) - 1, (bits + 2) >> 1
@@ -100,7 +106,10 @@ def permute(index: UInt, count: UInt, seed: UInt) -> UInt:
         return (_stir((index ^ (seed >> 16)) & (count - 1), bits, key) ^ seed) & (count - 1)
     other = key * 0x735A2D97
     index = _stir(_rotate(index, count, ((other >> 16) * count) >> 16), bits, key)
-    return _rotate(_stir(count - 1 - index, bits, other ^ (other >> 16)), count, multiply_high(seed, count))
+    index = _stir(count - 1 - index, bits, other ^ (other >> 16))
+    # Just below a power of two the ends hardly overlap, so riffle them together and stir once more.
+    index = _riffle(index, count)
+    return _rotate(_stir(index, bits, key + other), count, multiply_high(seed, count))
 
 
 @kernel
