@@ -284,6 +284,12 @@ def luminance(color: Color) -> Float:
 
 
 @kernel
+def as_number(color: Color) -> Float:
+    """The luminance, in a form that is exact for greys."""
+    return color.y + luminance(color - color.y)
+
+
+@kernel
 def color_at(textures: Textures, parameter: Parameter, uv: Vec2) -> Color:
     if any(parameter.texture != CONSTANT):
         return select(
@@ -294,5 +300,4 @@ def color_at(textures: Textures, parameter: Parameter, uv: Vec2) -> Color:
 
 @kernel
 def number_at(textures: Textures, parameter: Parameter, uv: Vec2) -> Float:
-    color = color_at(textures, parameter, uv)
-    return color.y + luminance(color - color.y)  # Exact for greys.
+    return as_number(color_at(textures, parameter, uv))

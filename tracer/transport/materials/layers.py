@@ -28,7 +28,7 @@ from tracer.lanes import (
     to_world,
 )
 from tracer.transport.geometry.rays import Surface
-from tracer.transport.textures import Lookup, Parameter, Textures, luminance
+from tracer.transport.textures import Lookup, Parameter, Textures, as_number
 from tracer.transport.warps import choose
 
 LAYERED = -1
@@ -103,7 +103,7 @@ def peel_layers(data: LayerData, job: Peeling) -> Shading:
         layer = data.layers[shading.material.row]
         texel = data.textures(Lookup(layer.parameter.texture, surface.uv))
         color = select(layer.parameter.texture < 0, layer.parameter.value, texel.color)
-        second, rest = choose(shading.u, clamp(color.y + luminance(color - color.y), 0.0, 1.0))
+        second, rest = choose(shading.u, clamp(as_number(color), 0.0, 1.0))
         second = select(
             layer.action == BLEND, second, (layer.action == TWO_SIDED) & (dot(shading.frame.z, wo) < 0)
         )
