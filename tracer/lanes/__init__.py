@@ -18,7 +18,7 @@ from tracer.lanes.maths import (
     square,
     unit_circle,
 )
-from tracer.lanes.memory import Blocks, Bundle, Plugin, Queue, Table
+from tracer.lanes.memory import QUEUE_CAPACITY, Blocks, Bundle, Plugin, Queue, Table
 from tracer.lanes.native import Struct, apply, launch, precompile
 from tracer.lanes.primitives import (
     batch_at,
@@ -78,6 +78,7 @@ __all__ = [
     "INFINITY",
     "ONE",
     "PI",
+    "QUEUE_CAPACITY",
     "UP",
     "ZERO",
     "Affine",

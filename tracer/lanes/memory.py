@@ -1,6 +1,7 @@
 """The containers through which Python hands data to kernels. Kernels never allocate."""
 
 import itertools
+import math
 import mmap
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,18 +16,24 @@ from tracer.lanes.values import STORAGE, dotted_names, kinds, layout_of, row_dty
 T = TypeVar("T")
 Answer = TypeVar("Answer")
 
-CACHE_LINE = 64
+CACHE_LINE, HUGE_PAGE = 64, 1 << 21
 QUEUE_LENGTH = (1 << 17) + 80
 """All queues are this long, so that their fields lie at constant offsets. An odd number of cache lines keeps
 the fields of one batch out of each other's cache sets."""
+QUEUE_CAPACITY = QUEUE_LENGTH - CACHE_LINE
+"""Less than the length, because `push` writes a whole vector past the end."""
 _queue_starts = itertools.count(0, 23 * CACHE_LINE)
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """Zeros that start on a cache line, so that a full vector never straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + CACHE_LINE, np.uint8)
-    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % CACHE_LINE)
+    """Zeros that start on a cache line, so that a full vector never straddles two.
+
+    Large ones start on a huge page, which NumPy asks the system for once an array spans two of them.
+    """
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    alignment = HUGE_PAGE if size > HUGE_PAGE // 8 else CACHE_LINE
+    raw = np.zeros(size + 2 * alignment, np.uint8)
+    return np.ndarray(shape, dtype, raw.data, -raw.ctypes.data % alignment)
 
 
 class Container(Generic[T]):
@@ -83,7 +90,7 @@ class Queue(Container[T]):
 
     @staticmethod
     def zeros(layout: Any, capacity: int) -> "Queue[Any]":
-        if capacity > QUEUE_LENGTH - CACHE_LINE:  # `push` writes a whole vector past the end.
+        if capacity > QUEUE_CAPACITY:
             raise ValueError(f"a queue cannot hold {capacity} entries")
         fields = len(kinds(layout_of(layout)))
         # Fresh pages from the system cost nothing until they are touched.

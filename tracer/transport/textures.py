@@ -165,7 +165,7 @@ class TextureSet:
                 self._means[id(value)] = (self.mean(value.color0) + self.mean(value.color1)) / 2
             else:
                 self._means[id(value)] = value.scale * float(
-                    np.abs(linear_pixels(value.pixels, value.raw)).mean()
+                    np.abs(linear_pixels(value.pixels, value.raw)).mean(dtype=float)
                 )
         return self._means[id(value)]
 

@@ -30,12 +30,13 @@ from tracer.lanes import (
 )
 from tracer.samplers.base import Replicate, Sample
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray, step_off
-from tracer.transport.geometry.tracing import Tracing, new_tracing, surface_at, trace
+from tracer.transport.geometry.tracing import Tracing, new_tracing, prefetch_surface, surface_at, trace
+from tracer.transport.geometry.traversal import MAX_RAYS
 from tracer.transport.geometry.triangles import BLOCKED
 from tracer.transport.packing import PackedScene
 from tracer.transport.path import Path, advance, escape, is_lit, numbers_for, start_path
 
-WAVE = 1024
+WAVE = MAX_RAYS
 QUEUE_STRIDE = WAVE + 16
 """Room for one kind of material's paths, and for the batch that `push` may write past them."""
 
@@ -77,7 +78,7 @@ def new_wave(scene: PackedScene) -> Wave:
         shadow_rays=Queue.zeros(Ray, WAVE),
         pending=Queue.zeros(Deposit, WAVE),
         radiance=Table.zeros(Deposit, WAVE),
-        tracing=new_tracing(scene.geometry, WAVE),
+        tracing=new_tracing(scene.geometry),
     )
 
 
@@ -179,6 +180,7 @@ def _shade(scene: PackedScene, sampler: Replicate, wave: Wave, depth: int) -> tu
         first, end = queue * QUEUE_STRIDE, wave.queue_ends[queue]
         # Hashing is one long chain of dependent steps. In a loop of its own, several chains overlap.
         for start in range(first, end if depth < scene.max_depth else first, lane_count()):
+            prefetch_surface(scene.geometry, batch_at(wave.arrivals, start).hit)
             store_batch(
                 wave.numbers, start - first, numbers_for(sampler, batch_at(wave.arrivals, start).path, depth)
             )

@@ -108,8 +108,9 @@ def _hit_round(form: Int, origin: Vec3, direction: Vec3) -> Float:
     closest = start + step * middle
     half_chord = sqrt((1 - dot(closest, closest)) * inverse_square)  # NaN for a miss.
     near, far = middle - half_chord, middle + half_chord
-    near = select(is_tube & (abs(origin.z + direction.z * near - 0.5) > 0.5), -1.0, near)
-    far = select(is_tube & (abs(origin.z + direction.z * far - 0.5) > 0.5), -1.0, far)
+    if any(is_tube):
+        near = select(is_tube & (abs(origin.z + direction.z * near - 0.5) > 0.5), -1.0, near)
+        far = select(is_tube & (abs(origin.z + direction.z * far - 0.5) > 0.5), -1.0, far)
     return _ahead(near, far)
 
 

@@ -1,6 +1,4 @@
-"""Builds a wide bounding volume hierarchy, top down, by the binned surface area heuristic (Wald 2007)."""
-
-from dataclasses import dataclass
+"""Builds a binary bounding volume hierarchy, top down, by the binned surface area heuristic (Wald 2007)."""
 
 import numpy as np
 
@@ -25,8 +23,10 @@ from tracer.lanes import (
     to_int,
 )
 
-BINS = 16
-MAX_HEURISTIC_LEVEL = 20
+BINS = 32
+NOTICEABLE = 1e-4
+"""A range with this share of the root's area is split to the end, since smaller leaves may pay there."""
+MAX_HEURISTIC_LEVEL = 64
 """Below this level ranges are simply halved, so that no input makes the tree arbitrarily deep."""
 
 
@@ -69,7 +69,6 @@ class Builder(Bundle):
     bins: Table[Box]
     bin_counts: Table[Int]
     costs_above: Table[Float]
-    node_width: Int
     leaf_size: Int
 
 
@@ -84,7 +83,7 @@ def _merged(a: Box, b: Box) -> Box:
 
 
 @kernel
-def _half_area(box: Box) -> Float:
+def half_area(box: Box) -> Float:
     size = box.upper - box.lower
     return size.x * size.y + size.y * size.z + size.z * size.x
 
@@ -92,7 +91,7 @@ def _half_area(box: Box) -> Float:
 @kernel
 def _cost(builder: Builder, box: Box, count: Int) -> Float:
     """A leaf costs the same however full it is."""
-    return _half_area(box) * to_float((count + builder.leaf_size - 1) // builder.leaf_size)
+    return half_area(box) * to_float((count + builder.leaf_size - 1) // builder.leaf_size)
 
 
 @routine
@@ -168,75 +167,33 @@ def _partition(builder: Builder, span: Span) -> Int:
 
 
 @kernel
-def _open(builder: Builder, parent: Span, first: int) -> int:
-    """Keep splitting the largest child until the node is full (Wald et al. 2008). Returns how many it has."""
-    builder.spans[first] = replace(parent, level=parent.level + 1)
-    for end in range(first + 1, first + builder.node_width):
-        chosen, widest = -1, to_float(-1)
-        for child in range(first, end):
-            candidate = builder.spans[child]
-            if candidate.count > builder.leaf_size and _half_area(candidate.box) > widest:
-                chosen, widest = child, _half_area(candidate.box)
-        if chosen < 0:
-            return end - first
-        span = builder.spans[chosen]
-        below = _partition(builder, span)
-        builder.spans[chosen] = _span(builder, span.start, below, span.level)
-        builder.spans[end] = _span(builder, span.start + below, span.count - below, span.level)
-    return int(builder.node_width)
-
-
-@kernel
-def build_hierarchy(builder: Builder) -> None:
-    builder.spans[0] = _span(builder, to_int(0), to_int(len(builder.order)), to_int(0))
+def build_binary_tree(builder: Builder) -> None:
+    root = builder.spans[0] = _span(builder, to_int(0), to_int(len(builder.order)), to_int(0))
     current, count = 0, 1
     while current < count:
         span = builder.spans[current]
-        if current == 0 or span.count > builder.leaf_size:
-            children = _open(builder, span, count)
-            builder.spans[current] = replace(span, first_child=count, children=children)
-            count += children
+        is_large = half_area(span.box) > NOTICEABLE * half_area(root.box)
+        if span.count > select(is_large, 1, builder.leaf_size):
+            below = _partition(builder, span)
+            builder.spans[count] = _span(builder, span.start, below, span.level + 1)
+            builder.spans[count + 1] = _span(builder, span.start + below, span.count - below, span.level + 1)
+            builder.spans[current] = replace(span, first_child=count, children=2)
+            count += 2
         current += 1
     builder.span_count[0] = count
 
 
-@dataclass(frozen=True)
-class Hierarchy:
-    spans: np.ndarray
-    """Rows of `Span`, the root first."""
-    order: np.ndarray
-    """The items, arranged so that every span is a range."""
-
-    @property
-    def levels(self) -> int:
-        return int(self.spans["level"].max())
-
-    def crowding(self, leaf_cost: float = 1.0) -> float:
-        """The most boxes that a random line through any large node can expect to meet (Cauchy's formula)."""
-        spans = self.spans
-        x, y, z = (spans["box"]["upper"].astype(float) - spans["box"]["lower"]).T
-        area = x * y + y * z + z * x
-        beneath = np.where(spans["children"] > 0, area, area * leaf_cost)
-        for level in reversed(range(self.levels)):
-            parents = np.flatnonzero((spans["level"] == level) & (spans["children"] > 0))
-            beneath[parents] += np.add.reduceat(
-                beneath * (spans["level"] == level + 1), spans["first_child"][parents]
-            )
-        return float((beneath / np.maximum(area, 1e-60))[spans["count"] >= len(self.order) // 2].max())
-
-
-def build(boxes: Table[Box], node_width: int, leaf_size: int) -> Hierarchy:
-    """`boxes` is used as scratch space."""
+def binary_tree(boxes: Table[Box], leaf_size: int) -> tuple[Table[Span], np.ndarray]:
+    """The spans, parents first, and the order of the items. `boxes` is used as scratch space."""
     builder = Builder(
         boxes=boxes,
         order=Table(np.arange(len(boxes), dtype=np.int32)),
-        spans=Table.zeros(Span, 2 * len(boxes) + 1),  # The worst case. Untouched pages cost nothing.
+        spans=Table.zeros(Span, 2 * len(boxes)),  # The worst case. Untouched pages cost nothing.
         span_count=Table.zeros(Int, 1),
         bins=Table.zeros(Box, 3 * BINS),
         bin_counts=Table.zeros(Int, 3 * BINS),
         costs_above=Table.zeros(Float, BINS),
-        node_width=node_width,
         leaf_size=leaf_size,
     )
-    launch(build_hierarchy, builder)
-    return Hierarchy(builder.spans.array[: builder.span_count.array[0]].copy(), builder.order.array)
+    launch(build_binary_tree, builder)
+    return Table(builder.spans.array[: builder.span_count.array[0]]), builder.order.array

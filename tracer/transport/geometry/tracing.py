@@ -14,6 +14,7 @@ from tracer.lanes import (
     lane_index,
     largest,
     normalize,
+    prefetch,
     push,
     replace,
     routine,
@@ -26,9 +27,12 @@ from tracer.lanes import (
 from tracer.transport.geometry.analytic import analytic_surface, intersect_analytic
 from tracer.transport.geometry.meshes import Vertex, barycentrics, triangle_surface
 from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, Surface
-from tracer.transport.geometry.traversal import CHUNK, Task, Walk, enter, new_walk, traverse
+from tracer.transport.geometry.traversal import CHUNK, MAX_RAYS, Task, Walk, enter, new_walk, ray_of, traverse
 from tracer.transport.geometry.triangles import BLOCKED, TriangleWalk, intersect_triangles, new_triangle_walk
 from tracer.transport.geometry.world import Geometry, Placement
+
+CACHED_TRIANGLES = 4096
+"""A mesh this small stays in the cache."""
 
 
 class Tracing(Bundle):
@@ -45,13 +49,13 @@ class Tracing(Bundle):
     local_tasks: Queue[Task]
 
 
-def new_tracing(geometry: Geometry, rays: int) -> Tracing:
-    most, width = max(rays, CHUNK), geometry.objects.array.shape[-1]
+def new_tracing(geometry: Geometry) -> Tracing:
+    width = geometry.objects.array.shape[-1]
     return Tracing(
-        Queue.zeros(Hit, rays),
-        Queue.zeros(Int, rays),
-        new_triangle_walk(most, geometry.levels, geometry.crowding, width),
-        new_walk(most, geometry.levels, geometry.object_crowding, width),
+        Queue.zeros(Hit, MAX_RAYS),
+        Queue.zeros(Int, MAX_RAYS),
+        new_triangle_walk(geometry.levels, geometry.crowding, width),
+        new_walk(geometry.levels, geometry.object_crowding, width),
         *(Queue.zeros(layout, CHUNK) for layout in (Ray, Hit, Int, Task)),
     )
 
@@ -75,13 +79,13 @@ def _visit_objects(
     entering = 0
     for start in range(0, count, lane_count()):
         task, active = batch_at(tasks, start), start + lane_index() < count
-        ray, limit = rays[task.ray], work.hits[task.ray].distance
+        ray, limit = rays[ray_of(task)], work.hits[ray_of(task)].distance
         instance = ~task.link - len(geometry.analytic)
         if any(active & (instance < 0)):
             distance = intersect_analytic(geometry.analytic[~task.link], ray)
             _keep_nearer(
                 work.hits,
-                task.ray,
+                ray_of(task),
                 Hit(distance, ~task.link),
                 active & (instance < 0) & (distance < limit),
                 any_hit,
@@ -113,7 +117,7 @@ def _visit_objects(
     for start in range(0, entering, lane_count()):
         task, hit = batch_at(work.local_tasks, start), batch_at(work.local_hits, start)
         struck = (start + lane_index() < entering) & ((hit.primitive != NOTHING) | (hit.distance == BLOCKED))
-        _keep_nearer(work.hits, task.ray, replace(hit, instance=task.link), struck, any_hit)
+        _keep_nearer(work.hits, ray_of(task), replace(hit, instance=task.link), struck, any_hit)
 
 
 @routine
@@ -166,6 +170,16 @@ def _mesh_surface(geometry: Geometry, hit: Hit, point: Vec3) -> Surface:
     weights = barycentrics(a.position, b.position, c.position, point)
     surface = triangle_surface(a, b, c, weights, triangle.shape, geometry.with_uv)
     return replace(surface, error=surface.error + slack)
+
+
+@kernel
+def prefetch_surface(geometry: Geometry, hit: Hit) -> None:
+    """Start fetching what `surface_at` will read."""
+    if len(geometry.triangles) > CACHED_TRIANGLES:
+        triangle = geometry.triangles[hit.primitive - len(geometry.analytic)]
+        prefetch(geometry.vertices, triangle.a)
+        prefetch(geometry.vertices, triangle.b)
+        prefetch(geometry.vertices, triangle.c)
 
 
 @kernel

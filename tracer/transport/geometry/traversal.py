@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tracer.lanes import (
+    QUEUE_CAPACITY,
     Blocks,
     Bundle,
     Float,
@@ -17,10 +18,12 @@ from tracer.lanes import (
     Mask,
     Queue,
     Record,
+    UInt,
     Vec3,
     batch_at,
     bits_of,
     copysign,
+    from_bits,
     fused_multiply_add,
     kernel,
     lane_count,
@@ -35,16 +38,21 @@ from tracer.lanes import (
     select,
     smallest,
     store_batch,
+    to_int,
 )
-from tracer.transport.geometry.building import Hierarchy
+from tracer.transport.geometry.hierarchy import Hierarchy
 from tracer.transport.geometry.rays import ROUNDING, Hit, Ray
 
-CHUNK = 256
-"""Tasks taken at a time."""
+MAX_RAYS = 1024
+"""In one traversal."""
+CHUNK = 512
+"""The most tasks taken at a time."""
+CONGESTED = QUEUE_CAPACITY // 4
+"""With this many tasks waiting, the walk goes depth first, which needs next to no more room."""
 CROWDED = 24
 """Trying the nearest child first costs a third more for each node. It pays only in trees where a ray that
 never stops can expect to meet more boxes than this."""
-LOOK_AHEAD = 6
+LOOK_AHEAD = 12
 """How many tasks before its turn a node or leaf is fetched."""
 
 
@@ -56,10 +64,20 @@ class Child(Record):
 
 
 class Task(Record):
-    ray: Int
+    ticket: UInt
+    """Where the ray enters the box, rounded down to make room for the ray's number in the last bits. The task
+    lapses once something nearer has been hit. That leaves two words to move for each task, not three."""
     link: Int
-    near: Float
-    """Where the ray enters the box. The task lapses once something nearer has been hit."""
+
+
+@kernel
+def ray_of(task: Task) -> Int:
+    return to_int(task.ticket & (MAX_RAYS - 1))
+
+
+@kernel
+def _task(ray: Int, link: Int, near: Float) -> Task:
+    return Task(bits_of(near) & -MAX_RAYS | ray, link)
 
 
 class Slabs(Record):
@@ -67,7 +85,6 @@ class Slabs(Record):
 
     inverse: Vec3
     offset: Vec3
-    spread: Vec3
 
 
 class Walk(Bundle):
@@ -79,12 +96,15 @@ class Walk(Bundle):
     nodes: Queue[Task]
     leaves: Queue[Task]
     nearest_first: Mask
+    chunk: Int
 
 
-def new_walk(rays: int, levels: int, crowding: float, node_width: int) -> Walk:
-    waiting = Queue.zeros(Task, rays + CHUNK * node_width * (levels + 1))
+def new_walk(levels: int, crowding: float, node_width: int) -> Walk:
+    # On its way down, a task leaves at most a node's worth of others waiting at each level.
+    chunk = min(CHUNK, (QUEUE_CAPACITY - CONGESTED) // (node_width * (levels + 1)) - 1)
     nearest, nodes, leaves = (Queue.zeros(Task, CHUNK) for _ in range(3))
-    return Walk(Queue.zeros(Slabs, rays), waiting, nearest, nodes, leaves, crowding > CROWDED)
+    waiting = Queue.zeros(Task, QUEUE_CAPACITY)
+    return Walk(Queue.zeros(Slabs, MAX_RAYS), waiting, nearest, nodes, leaves, crowding > CROWDED, chunk)
 
 
 def pack_nodes(tree: Hierarchy, width: int, first_node: int, leaf_numbers: np.ndarray) -> np.ndarray:
@@ -112,8 +132,8 @@ def pack_nodes(tree: Hierarchy, width: int, first_node: int, leaf_numbers: np.nd
 def enter(walk: Walk, start: int, ray: Ray, root: Int, active: Mask, waiting: Int) -> Int:
     """Queue a batch of rays at their root. Returns the new number of waiting tasks."""
     inverse = 1 / copysign(maximum(abs(ray.direction), 1e-18), ray.direction)
-    store_batch(walk.slabs, start, Slabs(inverse, -ray.origin * inverse, abs(inverse)))
-    return push(walk.waiting, waiting, Task(start + lane_index(), root, 0.0), active)
+    store_batch(walk.slabs, start, Slabs(inverse, -ray.origin * inverse))
+    return push(walk.waiting, waiting, _task(start + lane_index(), root, 0.0), active)
 
 
 @kernel
@@ -122,7 +142,9 @@ def _sort_tasks(
 ) -> tuple[Int, Int]:
     for at in range(start, end, lane_count()):
         task = batch_at(tasks, at)
-        live = (at + lane_index() < end) & (task.near <= hits[task.ray].distance * (1 + ROUNDING))
+        live = (at + lane_index() < end) & (
+            from_bits(task.ticket & -MAX_RAYS) <= hits[ray_of(task)].distance * (1 + ROUNDING)
+        )
         nodes = push(walk.nodes, nodes, task, live & (task.link >= 0))
         leaves = push(walk.leaves, leaves, task, live & (task.link < 0))
     return nodes, leaves
@@ -143,8 +165,9 @@ def traverse(
     nearest = 0
     while waiting + nearest > 0:
         nodes, leaves = _sort_tasks(walk, walk.nearest, 0, nearest, hits, 0, 0)
-        if nearest < CHUNK // 8:
-            remaining = maximum(waiting - (CHUNK - nearest), 0)
+        if nearest < CHUNK // 16:
+            wanted = select(waiting < CONGESTED, walk.chunk - nearest, nearest == 0)
+            remaining = maximum(waiting - wanted, 0)
             nodes, leaves = _sort_tasks(walk, walk.waiting, remaining, waiting, hits, nodes, leaves)
             waiting = remaining
         visit_leaves(context, walk.leaves, leaves)
@@ -153,15 +176,15 @@ def traverse(
         for index in range(nodes):
             task = walk.nodes[index]
             prefetch(tree, walk.nodes[index + LOOK_AHEAD].link)
-            slabs, children = walk.slabs[task.ray], tree[task.link]
+            slabs, children = walk.slabs[ray_of(task)], tree[task.link]
             middle = children.centre * slabs.inverse + slabs.offset
-            near = maximum(largest(fused_multiply_add(-children.half_size, slabs.spread, middle)), 0.0)
+            near = maximum(largest(fused_multiply_add(-children.half_size, abs(slabs.inverse), middle)), 0.0)
             far = minimum(
-                smallest(fused_multiply_add(children.half_size, slabs.spread, middle)),
-                hits[task.ray].distance,
+                smallest(fused_multiply_add(children.half_size, abs(slabs.inverse), middle)),
+                hits[ray_of(task)].distance,
             )
             crossed = near <= far * (1 + ROUNDING)
-            found = Task(task.ray, children.link, near)
+            found = _task(ray_of(task), children.link, near)
             if walk.nearest_first:
                 first = _only_lowest(near, crossed)
                 nearest = push(walk.nearest, nearest, found, first)

@@ -33,18 +33,21 @@ from tracer.lanes import (
     store_batch,
     to_int,
 )
-from tracer.transport.geometry.building import Box, build
+from tracer.transport.geometry.building import Box
+from tracer.transport.geometry.hierarchy import build
 from tracer.transport.geometry.meshes import Triangle, Vertex
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
 from tracer.transport.geometry.traversal import (
     CHUNK,
     LOOK_AHEAD,
+    MAX_RAYS,
     Child,
     Task,
     Walk,
     enter,
     new_walk,
     pack_nodes,
+    ray_of,
     traverse,
 )
 
@@ -83,10 +86,10 @@ class TriangleWalk(Bundle):
     strikes: Queue[Strike]
 
 
-def new_triangle_walk(rays: int, levels: int, crowding: float, node_width: int) -> TriangleWalk:
+def new_triangle_walk(levels: int, crowding: float, node_width: int) -> TriangleWalk:
     return TriangleWalk(
-        new_walk(rays, levels, crowding, node_width),
-        Queue.zeros(Shear, rays),
+        new_walk(levels, crowding, node_width),
+        Queue.zeros(Shear, MAX_RAYS),
         Queue.zeros(Strike, CHUNK * node_width),
     )
 
@@ -184,8 +187,9 @@ def _shear(ray: Ray) -> Shear:
 
 
 @kernel
-def _meet(trees: TriangleTrees, leaf: int, ray: Shear) -> Float:
-    """The distance to each triangle of a leaf, or NaN (Woop, Benthin and Wald 2013).
+def _meet(trees: TriangleTrees, leaf: int, ray: Shear) -> tuple[Float, Mask]:
+    """The distance to the plane of each triangle of a leaf, and whether the ray is inside it
+    (Woop, Benthin and Wald 2013).
 
     Two triangles get exactly opposite values for the edge that they share, so no ray passes between them.
     The three parts of each vector here belong to the three corners.
@@ -198,7 +202,7 @@ def _meet(trees: TriangleTrees, leaf: int, ray: Shear) -> Float:
     )
     inside = (smallest(weights) >= 0) | (largest(weights) <= 0)
     distance = dot(weights, z) * ray.slope.z / (weights.x + weights.y + weights.z)
-    return select(inside & (trees.numbers[leaf] != ray.source), distance, NOT_A_NUMBER)
+    return distance, inside & (trees.numbers[leaf] != ray.source)
 
 
 @kernel
@@ -210,15 +214,16 @@ def _visit_leaves(
     for index in range(count):
         task, coming = tasks[index], int(~tasks[index + LOOK_AHEAD].link)
         leaf = int(~task.link)
-        for axis in range(3):
-            prefetch(trees.leaves, 3 * coming + axis)
+        prefetch(trees.leaves, 3 * coming)
+        prefetch(trees.leaves, 3 * coming + 1)
+        prefetch(trees.leaves, 3 * coming + 2)
         prefetch(trees.numbers, coming)
-        distance = _meet(trees, leaf, work.shears[task.ray])
+        distance, inside = _meet(trees, leaf, work.shears[ray_of(task)])
         strikes = push(
             work.strikes,
             strikes,
-            Strike(task.ray, distance, trees.numbers[leaf]),
-            (distance > 0) & (distance < hits[task.ray].distance),
+            Strike(ray_of(task), distance, trees.numbers[leaf]),
+            inside & (distance > 0) & (distance < hits[ray_of(task)].distance),
         )
     for index in range(strikes):
         strike = work.strikes[index]

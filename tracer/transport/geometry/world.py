@@ -8,7 +8,8 @@ from tracer import scene as model
 from tracer.lanes import Affine, Blocks, Bundle, Float, Frame, Int, Mask, Record, Table
 from tracer.scene.shapes import AnySurface
 from tracer.transport.geometry.analytic import FORMS, Analytic, analytic_bounds, pack_analytic
-from tracer.transport.geometry.building import Box, build
+from tracer.transport.geometry.building import Box
+from tracer.transport.geometry.hierarchy import build
 from tracer.transport.geometry.meshes import Triangle, Vertex, place_mesh, vertex_count
 from tracer.transport.geometry.rays import NOTHING
 from tracer.transport.geometry.traversal import Child, pack_nodes
