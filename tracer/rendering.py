@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,6 +14,7 @@ from tracer.engine.checkpoint import Checkpoint, check_resumable
 from tracer.engine.film import Film
 from tracer.engine.records import describe
 from tracer.engine.renderer import Renderer, Stopwatch
+from tracer.engine.repacking import pack_or_reuse
 from tracer.engine.settings import Hardware, Sampling, View, staged
 from tracer.errors import TracerError
 from tracer.files import check_writable
@@ -129,17 +131,15 @@ def render(
     With `output`, work under way is checkpointed, and `resume` goes on from there or from a finished result.
     `scheduler` is a Dask client or address.
     """
-    watch, sampler, hardware = (
-        Stopwatch(),
-        get_sampler(sampler),
-        validated(Hardware, {"threads": threads, "scheduler": scheduler}),
-    )
+    watch, sampler = Stopwatch(), get_sampler(sampler)
+    hardware = validated(Hardware, {"threads": threads, "scheduler": scheduler})
     check_exposure(exposure)
-    scene = staged(scene, view)
+    source, scene = scene, staged(scene, view)
     if not scene.lights and all(shape.emission is None for shape in scene.surfaces()):
         log.warning(f"{scene.name} has no lights, so it is black. Add a light, or give a shape an emission.")
     sampling = plan(sampler, scene.spp if spp is None else spp, replicates, seed, adaptive)
-    record = describe(scene, scene.fingerprints(), sampler, sampling)
+    hashes = scene.fingerprints()
+    record = describe(scene, hashes, sampler, sampling)
     output = output(record) if callable(output) else output
     pixels, film, checkpoint = record["width"] * record["height"], None, None
     if output is not None:
@@ -152,7 +152,8 @@ def render(
         )
     film, paths = film or Film.blank(pixels), pixels * sampling.spp * sampling.replicates
 
-    with Renderer(scene, hardware, Meter(progress, paths)) as renderer:
+    pack = partial(pack_or_reuse, hashes=hashes, owner=source if isinstance(source, Scene) else scene)
+    with Renderer(scene, hardware, Meter(progress, paths), pack) as renderer:
         record |= {
             "threads": renderer.start().count,
             "lanes": current_target().width,

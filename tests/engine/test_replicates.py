@@ -1,5 +1,6 @@
 """The promises of a render: true variance, exact counts, the same bits every time."""
 
+import gc
 import tracemalloc
 
 import numpy as np
@@ -8,8 +9,10 @@ from scipy import stats
 
 import tracer
 from tracer.analysis.metrics import relative_variance
+from tracer.engine import repacking
 from tracer.samplers import HEADLINE_SAMPLERS, SAMPLERS
 from tracer.scene import Camera, ConstantSky, Diffuse, Film, Rectangle, Scene, Sphere, look_at
+from tracer.transport.packing import pack_scene
 
 SMALL = {"size": (32, 32), "max_depth": 4}
 
@@ -156,3 +159,17 @@ def test_adaptive_sampling_at_least_halves_the_noise_of_cup():
     assert (
         relative_variance(adaptive.variance, plain.mean) < relative_variance(plain.variance, plain.mean) / 2
     )
+
+
+def test_a_loop_packs_a_loaded_scene_once_and_notices_every_change(monkeypatch):
+    packings = []
+    monkeypatch.setattr(repacking, "pack_scene", lambda scene: packings.append(1) or pack_scene(scene))
+    scene = tracer.load_scene("cornell")
+    views = [{"size": (8, 8)}, {"size": (12, 6), "max_depth": 2, "fov": 20}]
+    reused = [tracer.render(scene, spp=2, **view).image for view in views]
+    assert len(packings) == 1
+    emptier = tracer.render(scene.replace(shapes=scene.shapes[1:]), spp=2, **views[0]).image
+    assert len(packings) == 2 and (emptier != reused[0]).any()
+    assert (tracer.render("cornell", spp=2, **views[1]).image == reused[1]).all()
+    gc.collect()
+    assert not repacking._latest

@@ -161,6 +161,19 @@ def test_crowded_trees_find_the_nearest_triangle():
     ).all()
 
 
+@pytest.mark.parametrize("growth", [1.0, 1.0003], ids=["coincident", "nested"])
+def test_degenerate_trees_neither_overflow_nor_lose_triangles(growth):
+    """Every ray meets the boxes of all 60,000 triangles, but hits only the last one."""
+    decoy = np.array([(-1, 4, -0.1), (4, 4, 0.1), (4, -1, 0.1)])
+    sizes = growth ** np.arange(60_000)
+    positions = (decoy * sizes[:, None, None] * [1, 1, 0] + decoy * [0, 0, 1]).reshape(-1, 3)
+    decoys = Mesh(data=MeshData.checked(positions, np.arange(len(positions)).reshape(-1, 3)))
+    target = MeshData.checked([(-9, -9, -0.5), (9, -9, -0.5), (0, 9, -0.5)], [(0, 1, 2)])
+    shapes = [decoys, Mesh(data=target, emission=1)]
+    scene = Scene(camera=looking_down(0.3), film=FILM, shapes=shapes, max_depth=1)
+    assert (tracer.render(scene, spp=2, replicates=1).image == 1).all()
+
+
 def test_instances_share_their_triangles():
     from tracer.transport.packing import pack_scene
 

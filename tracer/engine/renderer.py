@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,7 @@ from tracer.engine.workers import Threads, Workers
 from tracer.lanes import compile_seconds
 from tracer.samplers.base import Sampler, randomise
 from tracer.scene import Scene
-from tracer.transport.packing import pack_scene
+from tracer.transport.packing import PackedScene, pack_scene
 
 Progress = Callable[[int], None]
 """Told how many more paths are done."""
@@ -40,20 +41,29 @@ class Stopwatch:
 class Renderer:
     """Packs its scene once, on first use, and then renders it any number of times."""
 
-    def __init__(self, scene: Scene, hardware: Hardware, progress: Progress | None = None) -> None:
-        self.scene, self._hardware, self._progress = scene, hardware, progress or (lambda paths: None)
+    def __init__(
+        self,
+        scene: Scene,
+        hardware: Hardware,
+        progress: Progress | None = None,
+        pack: Callable[[Scene], PackedScene] = pack_scene,
+    ) -> None:
+        self.scene, self._hardware, self._pack = scene, hardware, pack
+        self._progress = progress or (lambda paths: None)
         _, _, self.width, self.height = scene.film.window
         self.pixels = range(self.width * self.height)
         self._workers: Workers | None = None
 
-    def start(self) -> Workers:
-        if self._workers is None and self._hardware.scheduler is not None:
+    def _hire(self) -> Workers:
+        hardware, window = self._hardware, self.scene.film.window
+        if hardware.scheduler is not None:
             from tracer.engine.cluster import Cluster
 
-            self._workers = Cluster(self.scene, self._hardware.scheduler)
-        self._workers = self._workers or Threads(
-            pack_scene(self.scene), self.scene.film.window, self._hardware.threads
-        )
+            return Cluster(partial(self._pack, self.scene), window, hardware.scheduler)
+        return Threads(self._pack(self.scene), window, hardware.threads)
+
+    def start(self) -> Workers:
+        self._workers = self._workers or self._hire()
         return self._workers
 
     def __enter__(self) -> Self:

@@ -1,5 +1,8 @@
 """From the scene model to the flat arrays that kernels read."""
 
+import dataclasses
+from typing import Any
+
 from tracer import scene as model
 from tracer.lanes import Bundle, Int, Mask, Record, Table, current_target
 from tracer.scene.shapes import AnySurface
@@ -50,6 +53,14 @@ def _flatten(scene: model.Scene) -> tuple[list[AnySurface], list[range], list]:
     return shapes, groups, instances
 
 
+def _view(scene: model.Scene) -> dict[str, Any]:
+    return {
+        "camera": pack_camera(scene.camera, scene.film),
+        "max_depth": UNLIMITED if scene.max_depth < 0 else scene.max_depth,
+        "hide_emitters": scene.hide_emitters,
+    }
+
+
 def pack_scene(scene: model.Scene) -> PackedScene:
     shapes, groups, instances = _flatten(scene)
     textures = TextureSet(scene.parts())
@@ -71,13 +82,16 @@ def pack_scene(scene: model.Scene) -> PackedScene:
 
     routes = 2 * (appearances.array["material"]["kind"] - LAYERED) + (appearances.array["light"] != NOTHING)
     return PackedScene(
-        camera=pack_camera(scene.camera, scene.film),
         geometry=world.geometry,
         materials=materials,
         lighting=pack_lighting(scene, shapes, world, textures),
         appearances=appearances,
         routes=Table(routes[world.shape_of_primitive]).frozen(),
         queue_count=len(materials.kinds) + 1,
-        max_depth=UNLIMITED if scene.max_depth < 0 else scene.max_depth,
-        hide_emitters=scene.hide_emitters,
+        **_view(scene),
     )
+
+
+def with_view(packed: PackedScene, scene: model.Scene) -> PackedScene:
+    """The same shapes and lights, seen as `scene` sees its own."""
+    return dataclasses.replace(packed, **_view(scene))

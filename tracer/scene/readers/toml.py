@@ -3,6 +3,7 @@
 import re
 import tomllib
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,10 @@ SYNTAX_HINTS = {
     "Unescaped": "Write paths with / or in 'single quotes'.",
     "Cannot": "Give each key once, and head each shape or light with [[double brackets]].",
 }
+
+
+_adapter = cache(TypeAdapter)
+"""Building one takes far longer than using it."""
 
 
 class _Reported(Exception):
@@ -94,7 +99,7 @@ class _Reader:
         if place not in self.built:
             given = self.expand(given, place, depth)
             try:
-                self.built[place] = TypeAdapter(model).validate_python(given, context=self.assets)
+                self.built[place] = _adapter(model).validate_python(given, context=self.assets)
             except ValidationError as error:
                 for inner, text in explain(error, given):
                     self.report((*place, *inner), text)
