@@ -262,26 +262,30 @@ def wide(files: Files) -> Rows:
 
 
 def cluster(files: Files) -> Rows:
+    """The scheduler and the client share this process, so its CPU time is all that does not scale."""
     from distributed import Client, LocalCluster
 
-    yield ["cornell, about a minute", "Seconds", "Speed over two local threads"]
-    job = partial(tracer.render, "cornell", spp=2048)
-    yield ["Two threads", local := job(threads=2).record["render_seconds"], 1.0]
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as workers,
-        Client(workers) as client,
-    ):
-        yield [
-            "Two one-thread workers",
-            seconds := job(scheduler=client).record["render_seconds"],
-            local / seconds,
-        ]
-        empty = timed(
-            lambda: [
-                future.result() for future in [client.submit(bytes, 1 << 21, pure=False) for _ in range(300)]
-            ]
-        )
-        yield ["300 tasks that only return a typical 2 MB", empty, ""]
+    yield [
+        "cornell",
+        "Two threads, s",
+        "Two workers, s",
+        "Speed",
+        "Scheduler and merging, CPU s",
+        "Threads fed",
+    ]
+    jobs = {"256x256, 8 x 3,072 spp": (3072, (256, 256)), "1920x1080, 8 x 16 spp": (16, (1920, 1080))}
+    for name, (spp, size) in jobs.items():
+        job = partial(tracer.render, "cornell", spp=spp, size=size)
+        local = timed(partial(job, threads=2))
+        with (
+            LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as workers,
+            Client(workers) as client,
+        ):
+            job(scheduler=client, spp=1, size=(8, 8))
+            before = time.process_time()
+            remote = timed(partial(job, scheduler=client))
+            central = time.process_time() - before
+        yield [name, local, remote, local / remote, central, round(2 * local / central)]
 
 
 SECTIONS = (loading, starting, wide, against_mitsuba, scaling, samplers, slot_layout, adaptive, cluster)

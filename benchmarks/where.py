@@ -25,7 +25,7 @@ def render_with_symbols(scene: str) -> None:
                 tempfile.NamedTemporaryFile() as code,
                 Path(f"/tmp/perf-{os.getpid()}.map").open("a") as names,
             ):
-                Path(code.name).write_bytes(cache._machine_code(kernel, target))
+                Path(code.name).write_bytes(cache.machine_code(kernel, target))
                 rows = map(
                     str.split, subprocess.check_output(["nm", "-S", code.name], text=True).splitlines()
                 )

@@ -16,6 +16,7 @@ for later, earlier in (
 CONFINED = {
     "numba": "lanes",
     "llvmlite": "lanes",
+    "cuda": "lanes",
     "matplotlib": "report",
     "typer": "cli",
     "rich": "cli",

@@ -112,7 +112,13 @@ class _Bench:
         self.scene, self.store, self.replicates, self.seed, self.meter = scene, store, replicates, seed, meter
         self.renderer, self._hash = Renderer(scene, hardware, meter), scene.fingerprints()
         self._threads = hardware.threads or available_cores()
-        self._machine = {"threads": self._threads if hardware.scheduler is None else "cluster"}
+        self._machine = {
+            "threads": "cluster"
+            if hardware.scheduler is not None
+            else self._threads
+            if hardware.device == "cpu"
+            else hardware.device
+        }
         self.jobs: list[_Job] = []
 
     def job(self, contender: _Contender, level: int, spp: int, replicates: int, family: int = MAIN) -> _Job:
@@ -235,6 +241,7 @@ def compare(
     resume: bool = False,
     checkpoint_every: float = 60.0,
     scheduler: Any = None,
+    device: str = "cpu",
     progress: Progress | None = None,
     **view: Unpack[View],
 ) -> Study:
@@ -243,12 +250,12 @@ def compare(
     They get equal counts (`spp`, by default 4, 16 and 64), or `time` seconds for each image. A spec that ends
     in "+adaptive" samples adaptively, and `adaptive` adds such a twin of each sampler. The sheet enlarges
     the `crops`. With `output`, the report is saved in that folder and renders there are reused.
-    `resume` and `scheduler` are as for `render`.
+    `resume`, `scheduler` and `device` are as for `render`.
     """
     check_exposure(exposure)
     budget, hardware = (
         validated(_Budget, {"replicates": replicates, "time": time}),
-        validated(Hardware, {"threads": threads, "scheduler": scheduler}),
+        validated(Hardware, {"threads": threads, "scheduler": scheduler, "device": device}),
     )
     counts = sorted(set(listed(DEFAULT_COUNTS if spp is None else spp)))
     contenders, loaded = (

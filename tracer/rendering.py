@@ -13,12 +13,12 @@ from tracer.engine.adaptive import pilot_plan
 from tracer.engine.checkpoint import Checkpoint, check_resumable
 from tracer.engine.film import Film
 from tracer.engine.records import describe
-from tracer.engine.renderer import Renderer, Stopwatch
+from tracer.engine.renderer import Renderer
 from tracer.engine.repacking import pack_or_reuse
 from tracer.engine.settings import Hardware, Sampling, View, staged
 from tracer.errors import TracerError
 from tracer.files import check_writable
-from tracer.lanes import current_target
+from tracer.lanes import Stopwatch, current_target
 from tracer.result import SUFFIXES, Result, check_exposure, load_result, output_path
 from tracer.samplers import Sampler, SamplerLike, get_sampler
 from tracer.scene import Scene
@@ -118,6 +118,7 @@ def render(
     resume: bool = False,
     checkpoint_every: float = 60.0,
     scheduler: Any = None,
+    device: str = "cpu",
     progress: Progress | None = None,
     **view: Unpack[View],
 ) -> Result:
@@ -129,10 +130,10 @@ def render(
     result is saved there. A sampler that is not randomised renders one replicate: all would be alike.
 
     With `output`, work under way is checkpointed, and `resume` goes on from there or from a finished result.
-    `scheduler` is a Dask client or address.
+    `scheduler` is a Dask client or address, and `device` is "cpu" or "cuda".
     """
     watch, sampler = Stopwatch(), get_sampler(sampler)
-    hardware = validated(Hardware, {"threads": threads, "scheduler": scheduler})
+    hardware = validated(Hardware, {"threads": threads, "scheduler": scheduler, "device": device})
     check_exposure(exposure)
     source, scene = scene, staged(scene, view)
     if not scene.lights and all(shape.emission is None for shape in scene.surfaces()):
@@ -156,7 +157,8 @@ def render(
     with Renderer(scene, hardware, Meter(progress, paths), pack) as renderer:
         record |= {
             "threads": renderer.start().count,
-            "lanes": current_target().width,
+            "device": device,
+            "lanes": current_target().width if device == "cpu" else 1,
             "load_seconds": watch.seconds,
         }
         with checkpoint.protecting(film, record) if checkpoint else nullcontext():

@@ -163,7 +163,7 @@ def test_adaptive_sampling_at_least_halves_the_noise_of_cup():
 
 def test_a_loop_packs_a_loaded_scene_once_and_notices_every_change(monkeypatch):
     packings = []
-    monkeypatch.setattr(repacking, "pack_scene", lambda scene: packings.append(1) or pack_scene(scene))
+    monkeypatch.setattr(repacking, "pack_scene", lambda *given: packings.append(1) or pack_scene(*given))
     scene = tracer.load_scene("cornell")
     views = [{"size": (8, 8)}, {"size": (12, 6), "max_depth": 2, "fov": 20}]
     reused = [tracer.render(scene, spp=2, **view).image for view in views]

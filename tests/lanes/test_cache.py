@@ -63,9 +63,9 @@ def test_widths_have_entries_of_their_own():
 
 def test_swapping_the_sampler_does_not_recompile_the_renderer(monkeypatch):
     tracer.render("cornell", "independent", 1, 1, size=(1, 1))
-    asked, fetch = [], cache._machine_code
+    asked, fetch = [], cache.machine_code
     monkeypatch.setattr(
-        cache, "_machine_code", lambda kernel, target: asked.append(kernel.__name__) or fetch(kernel, target)
+        cache, "machine_code", lambda kernel, target: asked.append(kernel.__name__) or fetch(kernel, target)
     )
     tracer.render("cornell", ROOT / "docs/examples/kronecker.py", 1, 1, size=(1, 1))
     assert asked == ["kronecker_sample"]

@@ -46,6 +46,7 @@ def compare(
     resume: o.Resume = False,
     checkpoint_every: o.CheckpointEvery = 60.0,
     scheduler: o.Scheduler = None,
+    device: o.Device = "cpu",
     size: o.Size = None,
     max_depth: o.MaxDepth = None,
     filter: o.Filter = None,
@@ -83,6 +84,7 @@ def compare(
             resume=resume,
             checkpoint_every=checkpoint_every,
             scheduler=scheduler,
+            device=device,
             **view,
         )
     if as_json:

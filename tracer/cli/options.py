@@ -46,6 +46,9 @@ CheckpointEvery = Annotated[
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Render on this Dask cluster.", rich_help_panel="Long runs")
 ]
+Device = Annotated[
+    str, Option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.", rich_help_panel="Long runs")
+]
 Json = Annotated[bool, Option("--json", help="Print only JSON on stdout.")]
 Size = Annotated[
     str | None, _scene_option(metavar="WxH", help="Image size. The field of view keeps its axis.")

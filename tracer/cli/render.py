@@ -54,6 +54,7 @@ def render(
     resume: o.Resume = False,
     checkpoint_every: o.CheckpointEvery = 60.0,
     scheduler: o.Scheduler = None,
+    device: o.Device = "cpu",
     size: o.Size = None,
     max_depth: o.MaxDepth = None,
     filter: o.Filter = None,
@@ -90,6 +91,7 @@ def render(
             resume=resume,
             checkpoint_every=checkpoint_every,
             scheduler=scheduler,
+            device=device,
             **view,
         )
     say(_explanation(result.record, sampler is not None))

@@ -6,7 +6,7 @@ import pickle
 import tempfile
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -15,10 +15,10 @@ from typing import Any
 
 from tracer.engine.store import renderer_stamp
 from tracer.engine.units import Outcome, Pass, Unit
-from tracer.engine.workers import UnitTracer, Window, Workers
+from tracer.engine.workers import Packer, UnitTracer, Window, Workers
 from tracer.errors import TracerError
+from tracer.lanes import current_target
 from tracer.samplers.userfiles import run_file, source_of
-from tracer.transport.packing import PackedScene
 from tracer.version import __version__
 
 try:
@@ -91,7 +91,7 @@ def _check_versions(client: Any) -> None:
 
 
 class Cluster(Workers):
-    def __init__(self, pack: Callable[[], PackedScene], window: Window, scheduler: Any) -> None:
+    def __init__(self, pack: Packer, window: Window, scheduler: Any) -> None:
         """`scheduler` is an address, or a client that stays its owner's to close."""
         self._owned, self._name = isinstance(scheduler, str), f"tracer-{uuid.uuid4().hex}"
         try:
@@ -107,7 +107,9 @@ class Cluster(Workers):
         try:
             self._client.wait_for_workers(1, timeout=WORKER_SECONDS)
             _check_versions(self._client)
-            self._client.register_plugin(_Resident(pickle.dumps(pack()), window), self._name)
+            self._client.register_plugin(
+                _Resident(pickle.dumps(pack(current_target().node_width)), window), self._name
+            )
         except BaseException as error:
             self.close()
             if isinstance(error, TimeoutError):

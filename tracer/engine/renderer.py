@@ -1,7 +1,6 @@
 """Rendering replicates of one scene."""
 
 import itertools
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
@@ -14,7 +13,7 @@ from tracer.engine.film import Film
 from tracer.engine.settings import Hardware, Sampling
 from tracer.engine.units import Pass, Unit, cut
 from tracer.engine.workers import Threads, Workers
-from tracer.lanes import compile_seconds
+from tracer.lanes import Stopwatch
 from tracer.samplers.base import Sampler, randomise
 from tracer.scene import Scene
 from tracer.transport.packing import PackedScene, pack_scene
@@ -27,17 +26,6 @@ MAIN, PILOT, REFERENCE = range(3)
 """Families of random streams that never meet, whatever the seed."""
 
 
-class Stopwatch:
-    """Wall time, less the time spent on compiling."""
-
-    def __init__(self) -> None:
-        self._start = time.perf_counter() - compile_seconds()
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - compile_seconds() - self._start
-
-
 class Renderer:
     """Packs its scene once, on first use, and then renders it any number of times."""
 
@@ -46,7 +34,7 @@ class Renderer:
         scene: Scene,
         hardware: Hardware,
         progress: Progress | None = None,
-        pack: Callable[[Scene], PackedScene] = pack_scene,
+        pack: Callable[[Scene, int], PackedScene] = pack_scene,
     ) -> None:
         self.scene, self._hardware, self._pack = scene, hardware, pack
         self._progress = progress or (lambda paths: None)
@@ -55,12 +43,16 @@ class Renderer:
         self._workers: Workers | None = None
 
     def _hire(self) -> Workers:
-        hardware, window = self._hardware, self.scene.film.window
+        hardware, pack, window = self._hardware, partial(self._pack, self.scene), self.scene.film.window
+        if hardware.device == "cuda":
+            from tracer.engine.gpu import Gpu
+
+            return Gpu(pack, window)
         if hardware.scheduler is not None:
             from tracer.engine.cluster import Cluster
 
-            return Cluster(partial(self._pack, self.scene), window, hardware.scheduler)
-        return Threads(self._pack(self.scene), window, hardware.threads)
+            return Cluster(pack, window, hardware.scheduler)
+        return Threads(pack, window, hardware.threads)
 
     def start(self) -> Workers:
         self._workers = self._workers or self._hire()

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, Literal, Self, TypedDict
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tracer.errors import TracerError, suggest
 from tracer.scene import Instance, Mesh, Scene, load_scene, look_at
@@ -53,6 +53,13 @@ class Hardware(Model):
     threads: int | None = Field(None, ge=1, le=MAX_THREADS)
     scheduler: Any = None
     """The address of a Dask scheduler, or a client."""
+    device: Literal["cpu", "cuda"] = "cpu"
+
+    @model_validator(mode="after")
+    def _one_kind_of_worker(self) -> Self:
+        if self.device == "cuda" and (self.threads or self.scheduler is not None):
+            raise ValueError("device cuda renders on this machine's GPU. Leave out threads and scheduler")
+        return self
 
 
 def _moved_camera(scene: Scene, view: _Geometry, fov: float | None) -> Scene:

@@ -4,20 +4,41 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from tracer.engine.units import Outcome, Unit
-from tracer.lanes import Int, Struct, Table, current_target, launch, precompile
+from tracer.lanes import Bundle, Int, Memory, Struct, Table, current_target, launch, precompile
 from tracer.samplers.base import Replicate
+from tracer.transport.jobs import Job, Sum
 from tracer.transport.packing import PackedScene
-from tracer.transport.wavefront import Job, Sum, new_wave, trace_paths
+from tracer.transport.wavefront import new_wave, trace_paths
 
 Window = tuple[int, int, int, int]
+Packer = Callable[[int], PackedScene]
+"""Packs the scene with nodes of the given width."""
+
+
+def positions_of(pixels: range | np.ndarray) -> np.ndarray:
+    return np.arange(pixels.start, pixels.stop, dtype=np.uint32) if isinstance(pixels, range) else pixels
+
+
+def new_job(window: Window, positions: np.ndarray, samples: range) -> Job:
+    left, top, width, _ = window
+    rows = positions // width
+    pixels = Table[Any](((rows + top) << 16 | positions - rows * width + left).astype(np.uint32, copy=False))
+    return Job(
+        pixels, samples.start, len(samples), Table.zeros(Sum, len(pixels)), Table.zeros(Int, len(pixels))
+    )
+
+
+def outcome_of(job: Job, seconds: float, rows: slice = slice(None)) -> Outcome:
+    sums = job.sums.array[rows].view(float).reshape(-1, 3)
+    return Outcome(sums, int(job.non_finite.array[rows].sum()), seconds)
 
 
 class UnitTracer:
@@ -25,36 +46,23 @@ class UnitTracer:
 
     def __init__(self, scene: PackedScene, window: Window) -> None:
         # The scene may have been packed on a machine with wider or narrower vectors.
-        self._target = replace(current_target(), node_width=scene.geometry.objects.array.shape[-1])
+        self._target = replace(current_target(), node_width=scene.geometry.node_width)
         self._packed, self._window = scene, window
-        self._scene, self._local = Struct(scene, self._target), threading.local()
+        self._scene, self._local = self._struct(scene), threading.local()
         precompile(trace_paths, self._target)
+
+    def _struct(self, bundle: Bundle) -> Struct:
+        return Struct(bundle, Memory(self._target))
 
     def trace(self, replicate: Replicate, pixels: range | np.ndarray, samples: range) -> Outcome:
         local, started = self._local, time.perf_counter()
         if not hasattr(local, "wave"):
-            local.wave, local.replicate = Struct(new_wave(self._packed), self._target), None
+            local.wave, local.replicate = self._struct(new_wave(self._packed)), None
         if local.replicate is not replicate:
-            local.replicate, local.sampler = replicate, Struct(replicate, self._target)
-        left, top, width, _ = self._window
-        positions = (
-            np.arange(pixels.start, pixels.stop, dtype=np.uint32) if isinstance(pixels, range) else pixels
-        )
-        rows = positions // width
-        coordinates = ((rows + top) << 16 | positions - rows * width + left).astype(np.uint32, copy=False)
-        job = Job(
-            Table(coordinates),
-            samples.start,
-            len(samples),
-            Table.zeros(Sum, len(pixels)),
-            Table.zeros(Int, 1),
-        )
+            local.replicate, local.sampler = replicate, self._struct(replicate)
+        job = new_job(self._window, positions_of(pixels), samples)
         launch(trace_paths, self._scene, local.sampler, local.wave, job, target=self._target)
-        return Outcome(
-            job.sums.array.view(float).reshape(-1, 3),
-            int(job.non_finite.array[0]),
-            time.perf_counter() - started,
-        )
+        return outcome_of(job, time.perf_counter() - started)
 
 
 def available_cores() -> int:
@@ -72,19 +80,18 @@ class Workers(Protocol):
 
 
 class Threads(Workers):
-    def __init__(self, scene: PackedScene, window: Window, count: int | None) -> None:
+    def __init__(self, pack: Packer, window: Window, count: int | None) -> None:
         self.count = count or available_cores()
-        self._tracer, self._pool = UnitTracer(scene, window), ThreadPoolExecutor(self.count)
+        self._tracer, self._pool = (
+            UnitTracer(pack(current_target().node_width), window),
+            ThreadPoolExecutor(self.count),
+        )
 
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         under_way: deque[tuple[Unit, Future[Outcome]]] = deque()
         for unit in units:
-            under_way.append(
-                (
-                    unit,
-                    self._pool.submit(self._tracer.trace, unit.source.replicate, unit.pixels, unit.samples),
-                )
-            )
+            future = self._pool.submit(self._tracer.trace, unit.source.replicate, unit.pixels, unit.samples)
+            under_way.append((unit, future))
             if len(under_way) > 6 * self.count:
                 oldest, future = under_way.popleft()
                 yield oldest, future.result()

@@ -1,6 +1,6 @@
 """SIMD lanes for Numba: the values, containers and functions that kernels are written with."""
 
-from tracer.lanes.cache import compile_seconds
+from tracer.lanes.cache import Stopwatch
 from tracer.lanes.kernel import Kernel, kernel, routine
 from tracer.lanes.maths import (
     BELOW_ONE,
@@ -19,7 +19,7 @@ from tracer.lanes.maths import (
     unit_circle,
 )
 from tracer.lanes.memory import QUEUE_CAPACITY, Blocks, Bundle, Plugin, Queue, Table
-from tracer.lanes.native import Struct, apply, launch, precompile
+from tracer.lanes.native import Memory, Struct, apply, launch, precompile
 from tracer.lanes.primitives import (
     batch_at,
     bits_of,
@@ -51,7 +51,7 @@ from tracer.lanes.primitives import (
     to_uint,
 )
 from tracer.lanes.target import Target, current_target
-from tracer.lanes.values import Color, Double, Float, Int, Mask, Record, UInt, Vec2, Vec3, Vector
+from tracer.lanes.values import Color, Double, Float, Int, Mask, Record, Thread, UInt, Vec2, Vec3, Vector
 from tracer.lanes.vectors import (
     IDENTITY,
     ONE,
@@ -91,12 +91,15 @@ __all__ = [
     "Int",
     "Kernel",
     "Mask",
+    "Memory",
     "Plugin",
     "Queue",
     "Record",
+    "Stopwatch",
     "Struct",
     "Table",
     "Target",
+    "Thread",
     "UInt",
     "Vec2",
     "Vec3",
@@ -107,7 +110,6 @@ __all__ = [
     "batch_at",
     "bits_of",
     "clamp",
-    "compile_seconds",
     "copysign",
     "cross",
     "current_target",

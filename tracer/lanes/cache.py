@@ -9,8 +9,9 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -49,39 +50,43 @@ def source_stamp() -> str:
     return digest.hexdigest()
 
 
-def _cache_path(kernel: Kernel, target: Target) -> Path | None:
-    """None for a kernel that its file does not determine: a closure, or one typed at a prompt."""
-    function = kernel.function
-    source = Path(inspect.getfile(function))
-    if function.__closure__ or not source.is_file():
-        return None
-    key = f"{source_stamp()} {target} {function.__qualname__} {function.__code__.co_firstlineno}"
-    digest = hashlib.sha256(key.encode() + source.read_bytes()).hexdigest()
-    return cache_folder() / f"{function.__name__}-{digest[:32]}.o"
+def _cache_path(kernels: list[Kernel], target: Target) -> Path | None:
+    """None if a kernel is not determined by its file: a closure, or one typed at a prompt."""
+    digest = hashlib.sha256(f"{source_stamp()} {target}".encode())
+    for function in (kernel.function for kernel in kernels):
+        source = Path(inspect.getfile(function))
+        if function.__closure__ or not source.is_file():
+            return None
+        digest.update(
+            f"{function.__qualname__} {function.__code__.co_firstlineno}".encode() + source.read_bytes()
+        )
+    return cache_folder() / f"{kernels[0].function.__name__}-{digest.hexdigest()[:32]}.o"
 
 
-def _compile(kernel: Kernel, target: Target) -> bytes:
+def _compile(kernel: Kernel, target: Target, plugins: list[Kernel]) -> bytes:
     log.info("Compiling for this machine; later runs reuse the result.")
-    from tracer.lanes.backend.compiler import optimised_module
+    from tracer.lanes.backend.compiler import compile_program
 
     # LLVM does not look at signals. On another thread it leaves this one free to notice Ctrl-C.
     pool = ThreadPoolExecutor(1)
     try:
-        return pool.submit(lambda: target.machine().emit_object(optimised_module(kernel, target))).result()
+        return pool.submit(compile_program, kernel, target, plugins).result()
     finally:
         pool.shutdown(wait=False)
 
 
-def _machine_code(kernel: Kernel, target: Target) -> bytes:
-    path = _cache_path(kernel, target)
+def machine_code(kernel: Kernel, target: Target, plugins: Iterable[Kernel] = ()) -> bytes:
+    """An object file, or for a GPU its PTX. A `linked` target needs every plugin that may be called."""
+    plugins = sorted(plugins, key=lambda plugin: plugin.number)
+    path = _cache_path([kernel, *plugins], target)
     if path is None:
-        return _compile(kernel, target)
+        return _compile(kernel, target, plugins)
     with suppress(OSError):
         stored = path.read_bytes()
         checksum, code = stored[:32], stored[32:]
         if hashlib.sha256(code).digest() == checksum:
             return code
-    code = _compile(kernel, target)
+    code = _compile(kernel, target, plugins)
     # An unwritable cache costs time, not correctness.
     with suppress(TracerError, OSError):
         with atomic(path) as scratch:
@@ -92,24 +97,41 @@ def _machine_code(kernel: Kernel, target: Target) -> bytes:
     return code
 
 
-@cache
-def _load(kernel: Kernel, target: Target) -> int:
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Stopwatches leave out the time spent in here."""
     started = time.perf_counter()
-    code = _machine_code(kernel, target)
+    yield
+    _durations.append(time.perf_counter() - started)
+
+
+class Stopwatch:
+    """Wall time, less the time spent on compiling kernels and loading them from the cache."""
+
+    def __init__(self) -> None:
+        self._start = time.perf_counter() - sum(_durations)
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - sum(_durations) - self._start
+
+
+def load_object(code: bytes, target: Target) -> int:
+    """The address of its `void entry(void **arguments, int64 batches)`."""
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     _engines.append(engine)
-    _durations.append(time.perf_counter() - started)
     return int(engine.get_function_address(ENTRY_SYMBOL))
 
 
-def compile_seconds() -> float:
-    """The time that this process has spent on compiling kernels and loading them from the cache."""
-    return sum(_durations)
+@cache
+def _load(kernel: Kernel, target: Target) -> int:
+    with compiling():
+        return load_object(machine_code(kernel, target), target)
 
 
 def entry_address(kernel: Kernel, target: Target) -> int:
-    """The address of `void entry(void **arguments, int64 batches)`, compiled if need be."""
+    """Compiles the kernel if need be."""
     with _lock:
         return _load(kernel, target)

@@ -1,5 +1,6 @@
 """The decorators that mark a function as lane code. Nothing is compiled until it is launched."""
 
+import zlib
 from collections.abc import Callable
 from functools import update_wrapper
 from typing import Any
@@ -12,6 +13,8 @@ class Kernel:
         update_wrapper(self, function)
         self.function = function
         self.inline = inline
+        self.number = zlib.crc32(function.__name__.encode())
+        """Stands for its address in a program that has it built in."""
 
     def __reduce__(self) -> str:
         """Pickled by name, like a function."""

@@ -25,7 +25,7 @@ from tracer.lanes.values import (
 )
 
 ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
-HANDLE = np.dtype([("first", "u8"), ("second", "u8"), ("columns", "u8")])
+HANDLE = np.dtype([("first", "u8"), ("second", "u8"), ("columns", "u8")], align=True)
 """A container's address and length, or a plugin's code and data. A small frozen table also has a copy of
 itself with one vector for each field."""
 _EMPTY_ROW = np.zeros(4096, np.uint8)  # What a clamped index finds in an empty table.
@@ -49,27 +49,40 @@ def signature(kernel: Kernel) -> tuple[tuple[Any, ...], Any]:
     return tuple(layouts.values()), result
 
 
+class Memory:
+    """Where a kernel finds its data and plugins: here, in this process, without any copy."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._alive: list[np.ndarray] = []
+
+    def address_of(self, array: np.ndarray) -> int:
+        self._alive.append(array)
+        return int(array.ctypes.data)
+
+    def code_of(self, plugin: Kernel) -> int:
+        return entry_address(plugin, self.target)
+
+
 class Struct:
     """A bundle or container as a kernel sees it. Build it once for data that many launches share."""
 
-    def __init__(self, value: Any, target: Target, layout: Any = None) -> None:
-        layout = layout or type(value)
-        self._target = target
-        self._alive: list[Any] = [value]
-        self.address = self._store([self._encode(layout, value)], struct_dtype(layout))
+    def __init__(self, value: Any, memory: Memory, layout: Any = None) -> None:
+        self.memory = memory
+        self.address = self._store(layout or type(value), value)
 
-    def _store(self, rows: list[Any], dtype: np.dtype) -> int:
-        self._alive.append(np.array(rows, dtype))
-        return int(self._alive[-1].ctypes.data)
+    def _store(self, layout: Any, *values: Any) -> int:
+        rows = [self._encode(layout, value) for value in values]
+        return self.memory.address_of(np.array(rows, struct_dtype(layout)))
 
     def _columns(self, table: Container[Any]) -> int:
-        width = self._target.width
+        width = self.memory.target.width
         if not isinstance(table, Table) or table.array.flags.writeable or not 0 < len(table) <= width:
             return 0
         words = table.array.view(np.int32).reshape(len(table), -1)
-        self._alive.append(columns := aligned_zeros((words.shape[1], width), np.int32))
+        columns = aligned_zeros((words.shape[1], width), np.int32)
         columns[:, : len(table)] = words.T
-        return int(columns.ctypes.data)
+        return self.memory.address_of(columns)
 
     def _encode(self, layout: Any, value: Any) -> Any:
         if isinstance(value, Bundle):
@@ -79,12 +92,12 @@ class Struct:
                 row = row_dtype(layout_of(get_args(layout)[0]))
                 if value.array.dtype != row.base or value.array.shape[1:] != row.shape:
                     raise TypeError(f"{layout} cannot hold {value.array.dtype} of shape {value.array.shape}")
-            return (value.array if len(value) else _EMPTY_ROW).ctypes.data, len(value), self._columns(value)
+            address = self.memory.address_of(value.array if len(value) else _EMPTY_ROW)
+            return address, len(value), self._columns(value)
         if isinstance(value, Plugin):
-            self._alive.append(data := Struct(value.data, self._target))
-            return entry_address(value.kernel, self._target), data.address, 0
+            return self.memory.code_of(value.kernel), self._store(type(value.data), value.data), 0
         if get_origin(layout) is list:
-            return self._store([self._encode(None, plugin) for plugin in value], HANDLE), len(value), 0
+            return self._store(Plugin, *value), len(value), 0
         return as_row(value)
 
 
@@ -93,7 +106,7 @@ def _call(kernel: Kernel, target: Target, addresses: list[int], batches: int) ->
 
 
 def _struct(layout: Any, value: Any, target: Target) -> Struct:
-    return value if isinstance(value, Struct) else Struct(value, target, layout)
+    return value if isinstance(value, Struct) else Struct(value, Memory(target), layout)
 
 
 def precompile(kernel: Kernel, target: Target | None = None) -> None:

@@ -22,6 +22,12 @@ class Target:
     """Paths per batch."""
     node_width: int
     """Children per BVH node, and triangles per leaf."""
+    linked: bool = False
+    """Whether plugins are built into their caller, instead of being called through pointers."""
+
+    @property
+    def is_gpu(self) -> bool:
+        return self.triple.startswith("nvptx")
 
     def has(self, feature: str) -> bool:
         return f"+{feature}" in self.features.split(",")
@@ -30,8 +36,16 @@ class Target:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
         return llvm.Target.from_triple(self.triple).create_target_machine(
-            cpu=self.cpu, features=self.features, opt=3, codemodel="jitdefault", jit=True
+            cpu=self.cpu,
+            features=self.features,
+            opt=3,
+            codemodel="default" if self.is_gpu else "jitdefault",
+            jit=not self.is_gpu,
         )
+
+
+CUDA = Target("nvptx64-nvidia-cuda", "sm_75", "+ptx70", width=1, node_width=4, linked=True)
+"""The driver translates this PTX for any later GPU."""
 
 
 def current_target() -> Target:

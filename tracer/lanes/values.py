@@ -75,6 +75,13 @@ class Vec3(Vector):
     z: Float
 
 
+class Thread(Record):
+    """An entry kernel with a parameter of this type runs once for each of `count` threads."""
+
+    number: Int
+    count: Int
+
+
 Color = Vec3
 Layout: TypeAlias = Kind | type[Record]
 

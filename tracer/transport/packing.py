@@ -61,7 +61,7 @@ def _view(scene: model.Scene) -> dict[str, Any]:
     }
 
 
-def pack_scene(scene: model.Scene) -> PackedScene:
+def pack_scene(scene: model.Scene, node_width: int | None = None) -> PackedScene:
     shapes, groups, instances = _flatten(scene)
     textures = TextureSet(scene.parts())
     library, rows, lights = MaterialLibrary(textures), [], 0
@@ -78,7 +78,7 @@ def pack_scene(scene: model.Scene) -> PackedScene:
     for number, shape in enumerate(shapes):
         if isinstance(shape, model.Cube) and (with_uv or shape.emission is not None):
             shapes[number] = cube_as_mesh(shape)
-    world = pack_world(shapes, groups, instances, with_uv, current_target().node_width)
+    world = pack_world(shapes, groups, instances, with_uv, node_width or current_target().node_width)
 
     routes = 2 * (appearances.array["material"]["kind"] - LAYERED) + (appearances.array["light"] != NOTHING)
     return PackedScene(

@@ -101,6 +101,23 @@ def numbers_for(sampler: Replicate, path: Path, depth: int) -> Sample:
 
 
 @kernel
+def is_lamp(scene: PackedScene, hit: Hit) -> Mask:
+    return (hit.primitive != NOTHING) & ((scene.routes[hit.primitive] & 1) != 0)
+
+
+@kernel
+def look_past(scene: PackedScene, ray: Ray, hit: Hit, active: Mask) -> Ray:
+    """The rest of a camera ray, behind a lamp that is hidden from it."""
+    behind = step_off(surface_at(scene.geometry, ray, hit, active), ray.direction)
+    return Ray(behind, ray.direction, ray.limit - hit.distance, hit.primitive)
+
+
+@kernel
+def sees_sky(scene: PackedScene, depth: int) -> Mask:
+    return scene.lighting.has_sky & ((depth > 1) | ~scene.hide_emitters)
+
+
+@kernel
 def _found_by_bounce(path: Path, radiance: Color, light_pdf: Float) -> Color:
     return (
         path.throughput

@@ -7,15 +7,12 @@ material, so lanes stay full and alike. A path keeps its number, and the film ad
 from tracer.lanes import (
     Bundle,
     Color,
-    Double,
     Int,
     Mask,
     Queue,
     Record,
     Table,
-    UInt,
     batch_at,
-    is_finite,
     kernel,
     lane_count,
     lane_index,
@@ -29,12 +26,23 @@ from tracer.lanes import (
     to_int,
 )
 from tracer.samplers.base import Replicate, Sample
-from tracer.transport.geometry.rays import NOTHING, Hit, Ray, step_off
-from tracer.transport.geometry.tracing import Tracing, new_tracing, prefetch_surface, surface_at, trace
+from tracer.transport.geometry.rays import NOTHING, Hit, Ray
+from tracer.transport.geometry.tracing import Tracing, new_tracing, prefetch_surface, trace
 from tracer.transport.geometry.traversal import MAX_RAYS
 from tracer.transport.geometry.triangles import BLOCKED
+from tracer.transport.jobs import Deposit, Job, add_to_pixel, pixel_and_index
 from tracer.transport.packing import PackedScene
-from tracer.transport.path import Path, advance, escape, is_lit, numbers_for, start_path
+from tracer.transport.path import (
+    Path,
+    advance,
+    escape,
+    is_lamp,
+    is_lit,
+    look_past,
+    numbers_for,
+    sees_sky,
+    start_path,
+)
 
 WAVE = MAX_RAYS
 QUEUE_STRIDE = WAVE + 16
@@ -45,11 +53,6 @@ class Arrival(Record):
     ray: Ray
     hit: Hit
     path: Path
-
-
-class Deposit(Record):
-    light: Color
-    number: Int
 
 
 class Wave(Bundle):
@@ -82,24 +85,6 @@ def new_wave(scene: PackedScene) -> Wave:
     )
 
 
-class Sum(Record):
-    """In double precision, so that no sample count makes it drift."""
-
-    red: Double
-    green: Double
-    blue: Double
-
-
-class Job(Bundle):
-    """The same range of samples for each of some pixels."""
-
-    pixels: Table[UInt]
-    first_sample: Int
-    samples: Int
-    sums: Table[Sum]
-    non_finite: Table[Int]
-
-
 @kernel
 def _deposit(wave: Wave, number: Int, light: Color, active: Mask) -> None:
     if any(active):
@@ -111,9 +96,8 @@ def _deposit(wave: Wave, number: Int, light: Color, active: Mask) -> None:
 def _start(scene: PackedScene, sampler: Replicate, wave: Wave, job: Job, first: int, count: Int) -> None:
     for start in range(0, count, lane_count()):
         number = start + lane_index()
-        place = (first + number) // job.samples
-        index = job.first_sample + first + number - place * job.samples
-        ray, path = start_path(scene, sampler, number, job.pixels[place], index)
+        pixel, index = pixel_and_index(job, first + number)
+        ray, path = start_path(scene, sampler, number, pixel, index)
         store_batch(wave.rays, start, ray)
         store_batch(wave.paths, start, path)
     for number in range(count):
@@ -126,18 +110,9 @@ def _look_past_emitters(scene: PackedScene, wave: Wave, count: Int) -> bool:
     moved = False
     for start in range(0, count, lane_count()):
         ray, hit = batch_at(wave.rays, start), batch_at(wave.tracing.hits, start)
-        hidden = (
-            (start + lane_index() < count)
-            & (hit.primitive != NOTHING)
-            & ((scene.routes[hit.primitive] & 1) != 0)
-        )
+        hidden = (start + lane_index() < count) & is_lamp(scene, hit)
         if any(hidden):
-            behind = step_off(surface_at(scene.geometry, ray, hit, hidden), ray.direction)
-            store_batch(
-                wave.rays,
-                start,
-                select(hidden, Ray(behind, ray.direction, ray.limit - hit.distance, hit.primitive), ray),
-            )
+            store_batch(wave.rays, start, select(hidden, look_past(scene, ray, hit, hidden), ray))
             moved = True
     return moved
 
@@ -147,13 +122,13 @@ def _sort(scene: PackedScene, wave: Wave, count: Int, depth: int) -> None:
     """Finish the paths that hit nothing, and queue the others by their kind of material."""
     for queue in range(scene.queue_count):
         wave.queue_ends[queue] = queue * QUEUE_STRIDE
-    escaped, sees_sky = 0, scene.lighting.has_sky & ((depth > 1) | ~scene.hide_emitters)
+    escaped = 0
     for start in range(0, count, lane_count()):
         arrival = Arrival(
             batch_at(wave.rays, start), batch_at(wave.tracing.hits, start), batch_at(wave.paths, start)
         )
         active, missed = start + lane_index() < count, arrival.hit.primitive == NOTHING
-        if sees_sky:
+        if sees_sky(scene, depth):
             escaped = push(wave.escapes, escaped, arrival, active & missed)
         route = scene.routes[arrival.hit.primitive]
         # At the last depth only lights matter.
@@ -215,18 +190,13 @@ def _cast_shadows(scene: PackedScene, wave: Wave, count: Int) -> None:
 
 @routine
 def _develop(wave: Wave, job: Job, first: int, count: Int) -> None:
-    """Add the wave's paths to their pixels, in the order of their samples."""
+    """Add the wave's paths to their pixels."""
     number = 0
     while number < count:
         place = int((first + number) // job.samples)
-        end, total = int(minimum((place + 1) * job.samples - first, count)), job.sums[place]
-        for path in range(number, end):
-            light = wave.radiance[path].light
-            if is_finite(light.x + light.y + light.z):
-                total = Sum(total.red + light.x, total.green + light.y, total.blue + light.z)
-            else:
-                job.non_finite[0] += 1
-        job.sums[place], number = total, end
+        end = int(minimum((place + 1) * job.samples - first, count))
+        add_to_pixel(job, place, wave.radiance, number, end)
+        number = end
 
 
 @kernel

@@ -4,10 +4,12 @@ import operator
 from typing import Any, get_args, get_origin
 
 from llvmlite import ir
+from numba.core import cgutils
 
 from tracer.lanes import primitives
 from tracer.lanes.backend.emitter import Emitter, rule, width_of
 from tracer.lanes.backend.shuffles import (
+    QUAD,
     WORD,
     can_permute,
     compress,
@@ -42,13 +44,19 @@ def _words(emit: Emitter, value: Value) -> list[ir.Value]:
 
 
 def read(
-    emit: Emitter, address: ir.Value, layout: Layout, width: int, stride: Any = None, constant: bool = False
+    emit: Emitter,
+    address: ir.Value,
+    layout: Layout,
+    width: int,
+    stride: Any = None,
+    constant: bool = False,
+    alignment: int = WORD,
 ) -> Value:
     """Load a value whose fields lie `stride` bytes apart, by default end to end."""
     parts = []
     for kind in kinds(layout):
         stored = lanes_of(I32 if kind is Kind.MASK else ELEMENTS[kind], width)
-        parts.append(_from_memory(emit, kind, emit.load(address, stored, constant)))
+        parts.append(_from_memory(emit, kind, emit.load(address, stored, constant, alignment)))
         address = emit.offset(address, row_dtype(kind).itemsize * width if stride is None else stride)
     return Value(layout, width, parts)
 
@@ -66,6 +74,12 @@ def member(emit: Emitter, bundle: Reference, name: str) -> Value | Reference:
     return read(emit, address, layout, 1, constant=True) if is_layout(layout) else Reference(layout, address)
 
 
+def _handle_part(emit: Emitter, handle: Reference, position: int, llvm_type: ir.Type) -> ir.Value:
+    return emit.load(
+        emit.offset(handle.address, position * ADDRESS), llvm_type, constant=True, alignment=ADDRESS
+    )
+
+
 class _Opened:
     """A container's element layout, address and length."""
 
@@ -73,9 +87,9 @@ class _Opened:
         self.emit = emit
         self.family = get_origin(container.layout)
         self.layout = layout_of(get_args(container.layout)[0])
-        self.data = emit.load(container.address, POINTER, constant=True)
-        self.length = emit.load(emit.offset(container.address, ADDRESS), I64, constant=True)
-        self.columns = emit.load(emit.offset(container.address, 2 * ADDRESS), POINTER, constant=True)
+        self.data = _handle_part(emit, container, 0, POINTER)
+        self.length = _handle_part(emit, container, 1, I64)
+        self.columns = _handle_part(emit, container, 2, POINTER)
         self.width = emit.target.node_width if self.family is Blocks else 1
         self.step = WORD if self.family is Queue else struct_dtype(self.layout).itemsize * self.width
         self.stride = QUEUE_LENGTH * WORD if self.family is Queue else None
@@ -143,7 +157,8 @@ def _get(emit: Emitter, container: Reference, index: Value) -> Value | Reference
     if index.width > 1 or (opened.family is Table and not index.plain):
         index = opened.clamp(index)
     if index.width == 1:
-        return read(emit, opened.at(index), opened.layout, opened.width, opened.stride)
+        alignment = QUAD * WORD if opened.family is Blocks else WORD
+        return read(emit, opened.at(index), opened.layout, opened.width, opened.stride, alignment=alignment)
     parts = [
         _from_memory(emit, *pair) for pair in zip(kinds(opened.layout), opened.look_up(index), strict=True)
     ]
@@ -211,6 +226,11 @@ def _prefetch(emit: Emitter, container: Reference, index: Value) -> None:
             )
 
 
+def dispatcher(module: ir.Module, question: Any) -> ir.Function:
+    """`void (arguments, number)`, which calls the built-in plugin with that number. Its body comes last."""
+    return cgutils.get_or_insert_function(module, ENTRY_TYPE, f"dispatch.{question.__name__}")
+
+
 def call_plugin(emit: Emitter, plugin: Reference, question: Value) -> Value:
     """Call another entry kernel, passing one batch through the stack."""
     builder, width = emit.builder, emit.target.width
@@ -219,9 +239,12 @@ def call_plugin(emit: Emitter, plugin: Reference, question: Value) -> Value:
         emit.scratch(row_dtype(layout).itemsize * width) for layout in (asked, answered)
     )
     write(emit, question_at, emit.cast(question, asked, width))
-    data = emit.load(emit.offset(plugin.address, ADDRESS), POINTER, constant=True)
+    data = _handle_part(emit, plugin, 1, POINTER)
     arguments = emit.scratch(3 * ADDRESS)
     for position, address in enumerate((data, question_at, answer_at)):
         builder.store(address, emit.offset(arguments, position * ADDRESS))
-    builder.call(emit.load(plugin.address, ENTRY_TYPE.as_pointer(), constant=True), [arguments, I64(1)])
+    if emit.target.linked:
+        builder.call(dispatcher(builder.module, asked), [arguments, _handle_part(emit, plugin, 0, I64)])
+    else:
+        builder.call(_handle_part(emit, plugin, 0, ENTRY_TYPE.as_pointer()), [arguments, I64(1)])
     return read(emit, answer_at, answered, width)

@@ -4,6 +4,8 @@ Numba's default pipeline optimises every callee again at each call level. Here N
 kernels into one module, and LLVM optimises it once.
 """
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -16,12 +18,12 @@ from numba.core.targetconfig import ConfigStack
 from tracer.lanes.backend import access
 from tracer.lanes.backend.contexts import LoweringContext, TypingContext
 from tracer.lanes.backend.emitter import Emitter
-from tracer.lanes.backend.types import I64, POINTER, Reference, Value, pack, type_of, unpack
+from tracer.lanes.backend.types import I32, I64, POINTER, Reference, Value, pack, type_of, unpack
 from tracer.lanes.cache import ENTRY_SYMBOL
 from tracer.lanes.kernel import Kernel
 from tracer.lanes.native import signature
 from tracer.lanes.target import Target
-from tracer.lanes.values import is_layout, row_dtype
+from tracer.lanes.values import Thread, is_layout, row_dtype
 
 FRONT_END = (
     untyped_passes.ExtractByteCode,
@@ -56,6 +58,30 @@ class _Program:
 
     def create_ir_module(self, name: str) -> ir.Module:
         return self.module
+
+
+@contextmanager
+def _every_batch(emit: Emitter, batches: ir.Value) -> Iterator[ir.Value]:
+    with cgutils.for_range(emit.builder, batches) as loop:
+        yield loop.index
+
+
+@contextmanager
+def _own_batch(emit: Emitter, batches: ir.Value) -> Iterator[ir.Value]:
+    """On a GPU each thread runs one batch, and the last block may have threads to spare."""
+    builder = emit.builder
+    block, size, within = (
+        emit.intrinsic(f"nvvm.read.ptx.sreg.{name}.x", I32, overloaded=False)
+        for name in ("ctaid", "ntid", "tid")
+    )
+    batch = builder.zext(builder.add(builder.mul(block, size), within), I64)
+    with builder.if_then(builder.icmp_unsigned("<", batch, batches)):
+        yield batch
+
+
+def _question(plugin: Kernel) -> Any:
+    (_, question), _ = signature(plugin)
+    return question
 
 
 class _Compiler:
@@ -107,9 +133,9 @@ class _Compiler:
             program.pending.append((kernel, state, descriptor))
         return program.functions[kernel, arguments]
 
-    def _write_entry(self, kernel: Kernel) -> None:
+    def _write_entry(self, kernel: Kernel, name: str, is_launched: bool) -> ir.Function:
         """Lane arguments and the result are arrays of batches; everything else is a reference."""
-        entry = ir.Function(self._program.module, access.ENTRY_TYPE, ENTRY_SYMBOL)
+        entry = ir.Function(self._program.module, access.ENTRY_TYPE, name)
         builder = ir.IRBuilder(entry.append_basic_block())
         emit, width = Emitter(builder, self.target), self.target.width
         addresses, batches = entry.args
@@ -120,13 +146,14 @@ class _Compiler:
             step = row_dtype(layout).itemsize * width if is_layout(layout) else 0
             return emit.offset(address, builder.mul(batch, I64(step)))
 
-        with cgutils.for_range(builder, batches) as loop:
-            operands: list[Value | Reference] = []
-            for position, layout in enumerate(parameters):
-                at = locate(position, layout, loop.index)
-                operands.append(
-                    access.read(emit, at, layout, width) if is_layout(layout) else Reference(layout, at)
-                )
+        def operand(position: int, layout: Any, batch: ir.Value) -> Value | Reference:
+            if layout is Thread:
+                return Value(Thread, 1, [builder.trunc(batch, I32), builder.trunc(batches, I32)])
+            at = locate(position, layout, batch)
+            return access.read(emit, at, layout, width) if is_layout(layout) else Reference(layout, at)
+
+        with (_own_batch if is_launched and self.target.is_gpu else _every_batch)(emit, batches) as batch:
+            operands = [operand(position, layout, batch) for position, layout in enumerate(parameters)]
             arguments = tuple(map(type_of, operands))
             returned = self._typed(kernel, arguments).return_type
             _, value = self.lowering.call_conv.call_function(
@@ -138,14 +165,30 @@ class _Compiler:
             )
             if result is not None:
                 answer: Any = unpack(builder, returned, value)
-                access.write(
-                    emit, locate(len(parameters), result, loop.index), emit.cast(answer, result, width)
-                )
+                access.write(emit, locate(len(parameters), result, batch), emit.cast(answer, result, width))
         builder.ret_void()
+        return entry
 
-    def module_text(self, entry: Kernel) -> str:
+    def _write_dispatcher(self, question: Any, plugins: list[Kernel]) -> None:
+        function = access.dispatcher(self._program.module, question)
+        function.linkage = "internal"
+        arguments, number = function.args
+        cases = [function.append_basic_block() for _ in range(len(plugins) + 1)]
+        switch = ir.IRBuilder(cases.pop(0)).switch(number, cases[0])
+        for plugin, case in zip(plugins, cases, strict=True):
+            entry = self._write_entry(plugin, f"plugin.{plugin.function.__name__}", is_launched=False)
+            entry.linkage = "internal"
+            switch.add_case(I64(plugin.number), case)
+            builder = ir.IRBuilder(case)
+            builder.call(entry, [arguments, I64(1)])
+            builder.ret_void()
+
+    def module_text(self, entry: Kernel, plugins: Sequence[Kernel]) -> str:
         program = self._program = _Program()
-        self._write_entry(entry)
+        launched = self._write_entry(entry, ENTRY_SYMBOL, is_launched=True)
+        launched.calling_convention = "ptx_kernel" if self.target.is_gpu else ""
+        for question in dict.fromkeys(map(_question, plugins)):
+            self._write_dispatcher(question, [plugin for plugin in plugins if _question(plugin) is question])
         while program.pending:
             kernel, state, descriptor = program.pending.pop()
             lower = _Lower(self.lowering, program, descriptor, state.func_ir, metadata={})
@@ -160,17 +203,22 @@ class _Compiler:
 _compiler_for = cache(_Compiler)
 
 
-def optimised_module(kernel: Kernel, target: Target) -> Any:
+def optimised_module(kernel: Kernel, target: Target, plugins: Sequence[Kernel] = ()) -> Any:
     """The LLVM module that exports `kernel` as `ENTRY_SYMBOL`. `target` need not be this machine."""
     with global_compiler_lock, ConfigStack().enter(compiler.Flags()):
-        module = llvm.parse_assembly(_compiler_for(target).module_text(kernel))
+        module = llvm.parse_assembly(_compiler_for(target).module_text(kernel, plugins))
     machine = target.machine()
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     # Kernels are already vectors, and their loops are long or few.
     tuning.loop_vectorization = tuning.loop_unrolling = False
-    tuning.slp_vectorization = True
+    tuning.slp_vectorization = not target.is_gpu
     passes = llvm.create_pass_builder(machine, tuning)
     passes.getModulePassManager().run(module, passes)
     return module
+
+
+def compile_program(kernel: Kernel, target: Target, plugins: Sequence[Kernel]) -> bytes:
+    machine, module = target.machine(), optimised_module(kernel, target, plugins)
+    return bytes(machine.emit_assembly(module).encode() if target.is_gpu else machine.emit_object(module))

@@ -134,8 +134,10 @@ class Emitter:
         step = I64(distance) if isinstance(distance, int) else distance
         return self.builder.gep(address, [step], source_etype=I8)
 
-    def load(self, address: ir.Value, llvm_type: ir.Type, constant: bool = False) -> ir.Value:
-        loaded = self.builder.load(address, typ=llvm_type, align=4)
+    def load(
+        self, address: ir.Value, llvm_type: ir.Type, constant: bool = False, alignment: int = 4
+    ) -> ir.Value:
+        loaded = self.builder.load(address, typ=llvm_type, align=alignment)
         if constant:
             loaded.set_metadata("invariant.load", self.builder.module.add_metadata([]))
         return loaded

@@ -50,7 +50,7 @@ class Tracing(Bundle):
 
 
 def new_tracing(geometry: Geometry) -> Tracing:
-    width = geometry.objects.array.shape[-1]
+    width = geometry.node_width
     return Tracing(
         Queue.zeros(Hit, MAX_RAYS),
         Queue.zeros(Int, MAX_RAYS),
@@ -58,6 +58,23 @@ def new_tracing(geometry: Geometry) -> Tracing:
         new_walk(geometry.levels, geometry.object_crowding, width),
         *(Queue.zeros(layout, CHUNK) for layout in (Ray, Hit, Int, Task)),
     )
+
+
+@kernel
+def hit_untreed(geometry: Geometry, ray: Ray, any_hit: bool) -> Hit:
+    """The nearest of the shapes that are too few for a tree."""
+    hit = Hit(ray.limit)
+    for primitive in range(geometry.untreed):
+        distance = intersect_analytic(geometry.analytic[primitive], ray)
+        hit = select(distance < hit.distance, Hit(distance, primitive), hit)
+    return select(any_hit & (hit.primitive != NOTHING), Hit(BLOCKED), hit)
+
+
+@kernel
+def into_instance(placement: Placement, ray: Ray) -> Ray:
+    """The direction is not normalised, so distances carry over."""
+    origin = to_world(placement.inverse_axes, ray.origin - placement.to_world.origin)
+    return Ray(origin, to_world(placement.inverse_axes, ray.direction))
 
 
 @kernel
@@ -93,13 +110,7 @@ def _visit_objects(
         active &= instance >= 0
         if any(active):
             placement = geometry.instances[instance]
-            origin = to_world(placement.inverse_axes, ray.origin - placement.to_world.origin)
-            push(
-                work.local_rays,
-                entering,
-                Ray(origin, to_world(placement.inverse_axes, ray.direction)),
-                active,
-            )
+            push(work.local_rays, entering, into_instance(placement, ray), active)
             push(work.local_hits, entering, Hit(limit), active)
             push(work.local_roots, entering, placement.root, active)
             entering = push(work.local_tasks, entering, replace(task, link=instance), active)
@@ -124,12 +135,7 @@ def _visit_objects(
 def trace(geometry: Geometry, work: Tracing, rays: Queue[Ray], count: Int, any_hit: bool) -> None:
     """Fill `work.hits` with each ray's nearest hit. With `any_hit`, only mark the rays that are BLOCKED."""
     for start in range(0, count, lane_count()):
-        ray = batch_at(rays, start)
-        hit = Hit(ray.limit)
-        for primitive in range(geometry.untreed):
-            distance = intersect_analytic(geometry.analytic[primitive], ray)
-            hit = select(distance < hit.distance, Hit(distance, primitive), hit)
-        store_batch(work.hits, start, select(any_hit & (hit.primitive != NOTHING), Hit(BLOCKED), hit))
+        store_batch(work.hits, start, hit_untreed(geometry, batch_at(rays, start), any_hit))
 
     if geometry.has_triangles:
         intersect_triangles(geometry.trees, work.triangles, rays, work.world_roots, work.hits, count, any_hit)

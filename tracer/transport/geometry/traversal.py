@@ -76,8 +76,13 @@ def ray_of(task: Task) -> Int:
 
 
 @kernel
-def _task(ray: Int, link: Int, near: Float) -> Task:
+def new_task(ray: Int, link: Int, near: Float) -> Task:
     return Task(bits_of(near) & -MAX_RAYS | ray, link)
+
+
+@kernel
+def is_live(task: Task, limit: Float) -> Mask:
+    return from_bits(task.ticket & -MAX_RAYS) <= limit * (1 + ROUNDING)
 
 
 class Slabs(Record):
@@ -129,11 +134,25 @@ def pack_nodes(tree: Hierarchy, width: int, first_node: int, leaf_numbers: np.nd
 
 
 @kernel
+def slabs_of(ray: Ray) -> Slabs:
+    inverse = 1 / copysign(maximum(abs(ray.direction), 1e-18), ray.direction)
+    return Slabs(inverse, -ray.origin * inverse)
+
+
+@kernel
+def cross_boxes(children: Child, slabs: Slabs, limit: Float) -> tuple[Float, Mask]:
+    """Where a ray enters each box, and whether it does so before `limit`."""
+    middle, spread = children.centre * slabs.inverse + slabs.offset, abs(slabs.inverse)
+    near = maximum(largest(fused_multiply_add(-children.half_size, spread, middle)), 0.0)
+    far = minimum(smallest(fused_multiply_add(children.half_size, spread, middle)), limit)
+    return near, near <= far * (1 + ROUNDING)
+
+
+@kernel
 def enter(walk: Walk, start: int, ray: Ray, root: Int, active: Mask, waiting: Int) -> Int:
     """Queue a batch of rays at their root. Returns the new number of waiting tasks."""
-    inverse = 1 / copysign(maximum(abs(ray.direction), 1e-18), ray.direction)
-    store_batch(walk.slabs, start, Slabs(inverse, -ray.origin * inverse))
-    return push(walk.waiting, waiting, _task(start + lane_index(), root, 0.0), active)
+    store_batch(walk.slabs, start, slabs_of(ray))
+    return push(walk.waiting, waiting, new_task(start + lane_index(), root, 0.0), active)
 
 
 @kernel
@@ -142,18 +161,16 @@ def _sort_tasks(
 ) -> tuple[Int, Int]:
     for at in range(start, end, lane_count()):
         task = batch_at(tasks, at)
-        live = (at + lane_index() < end) & (
-            from_bits(task.ticket & -MAX_RAYS) <= hits[ray_of(task)].distance * (1 + ROUNDING)
-        )
+        live = (at + lane_index() < end) & is_live(task, hits[ray_of(task)].distance)
         nodes = push(walk.nodes, nodes, task, live & (task.link >= 0))
         leaves = push(walk.leaves, leaves, task, live & (task.link < 0))
     return nodes, leaves
 
 
 @kernel
-def _only_lowest(distance: Float, among: Mask) -> Mask:
-    """At most one lane. The lane's number replaces the last bits of its distance, to break ties."""
-    key = select(among, (bits_of(distance) & 0x7FFFFFF0) | node_index(), 0xFFFFFFFF)
+def only_lowest(rank: UInt, among: Mask) -> Mask:
+    """At most one lane. The lane's number replaces the last bits of its rank, to break ties."""
+    key = select(among, (rank & 0x7FFFFFF0) | node_index(), 0xFFFFFFFF)
     return among & (key == lowest(key))
 
 
@@ -176,17 +193,11 @@ def traverse(
         for index in range(nodes):
             task = walk.nodes[index]
             prefetch(tree, walk.nodes[index + LOOK_AHEAD].link)
-            slabs, children = walk.slabs[ray_of(task)], tree[task.link]
-            middle = children.centre * slabs.inverse + slabs.offset
-            near = maximum(largest(fused_multiply_add(-children.half_size, abs(slabs.inverse), middle)), 0.0)
-            far = minimum(
-                smallest(fused_multiply_add(children.half_size, abs(slabs.inverse), middle)),
-                hits[ray_of(task)].distance,
-            )
-            crossed = near <= far * (1 + ROUNDING)
-            found = _task(ray_of(task), children.link, near)
+            children = tree[task.link]
+            near, crossed = cross_boxes(children, walk.slabs[ray_of(task)], hits[ray_of(task)].distance)
+            found = new_task(ray_of(task), children.link, near)
             if walk.nearest_first:
-                first = _only_lowest(near, crossed)
+                first = only_lowest(bits_of(near), crossed)
                 nearest = push(walk.nearest, nearest, found, first)
                 crossed &= ~first
             waiting = push(walk.waiting, waiting, found, crossed)

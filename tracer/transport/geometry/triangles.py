@@ -1,6 +1,6 @@
 """The BVH over triangles. A leaf holds a vector's worth of them, and one ray meets them all at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from tracer.lanes import (
     Table,
     Vec3,
     batch_at,
+    current_target,
     dot,
     fused_multiply_add,
     kernel,
@@ -160,7 +161,8 @@ def build_forest(
     if leaf_count:
         np.concatenate(nodes, out=trees.nodes.array)
         triangle_numbers = np.concatenate(members, out=numbers.array.view(np.int32)[:, 0])
-        launch(fill_leaves, LeafFilling(vertices, triangles, numbers, trees.leaves))
+        target = replace(current_target(), node_width=width)
+        launch(fill_leaves, LeafFilling(vertices, triangles, numbers, trees.leaves), target=target)
         triangle_numbers += first_primitive
     return Forest(trees, roots, bounds, levels, crowding)
 
@@ -171,7 +173,7 @@ def _rotated(v: Vec3, along_x: Mask, along_y: Mask) -> Vec3:
 
 
 @kernel
-def _shear(ray: Ray) -> Shear:
+def shear_of(ray: Ray) -> Shear:
     size = abs(ray.direction)
     along_x, along_y = size.x == largest(size), size.y == largest(size)
     direction, rows = _rotated(ray.direction, along_x, along_y), _rotated(Vec3(0, 1, 2), along_x, along_y)
@@ -187,9 +189,8 @@ def _shear(ray: Ray) -> Shear:
 
 
 @kernel
-def _meet(trees: TriangleTrees, leaf: int, ray: Shear) -> tuple[Float, Mask]:
-    """The distance to the plane of each triangle of a leaf, and whether the ray is inside it
-    (Woop, Benthin and Wald 2013).
+def meet_leaf(trees: TriangleTrees, leaf: int, ray: Shear, limit: Float) -> tuple[Float, Mask]:
+    """The distance to each triangle of a leaf, and whether it is hit (Woop, Benthin and Wald 2013).
 
     Two triangles get exactly opposite values for the edge that they share, so no ray passes between them.
     The three parts of each vector here belong to the three corners.
@@ -202,7 +203,7 @@ def _meet(trees: TriangleTrees, leaf: int, ray: Shear) -> tuple[Float, Mask]:
     )
     inside = (smallest(weights) >= 0) | (largest(weights) <= 0)
     distance = dot(weights, z) * ray.slope.z / (weights.x + weights.y + weights.z)
-    return distance, inside & (trees.numbers[leaf] != ray.source)
+    return distance, inside & (trees.numbers[leaf] != ray.source) & (distance > 0) & (distance < limit)
 
 
 @kernel
@@ -218,13 +219,9 @@ def _visit_leaves(
         prefetch(trees.leaves, 3 * coming + 1)
         prefetch(trees.leaves, 3 * coming + 2)
         prefetch(trees.numbers, coming)
-        distance, inside = _meet(trees, leaf, work.shears[ray_of(task)])
-        strikes = push(
-            work.strikes,
-            strikes,
-            Strike(ray_of(task), distance, trees.numbers[leaf]),
-            inside & (distance > 0) & (distance < hits[ray_of(task)].distance),
-        )
+        ray = ray_of(task)
+        distance, struck = meet_leaf(trees, leaf, work.shears[ray], hits[ray].distance)
+        strikes = push(work.strikes, strikes, Strike(ray, distance, trees.numbers[leaf]), struck)
     for index in range(strikes):
         strike = work.strikes[index]
         found, best = Hit(select(any_hit, BLOCKED, strike.distance), strike.primitive), hits[strike.ray]
@@ -245,7 +242,7 @@ def intersect_triangles(
     waiting = 0
     for start in range(0, count, lane_count()):
         ray = batch_at(rays, start)
-        store_batch(work.shears, start, _shear(ray))
+        store_batch(work.shears, start, shear_of(ray))
         active = (start + lane_index() < count) & (batch_at(hits, start).distance > 0)
         waiting = enter(work.walk, start, ray, batch_at(roots, start), active, waiting)
     traverse(trees.nodes, work.walk, waiting, hits, _visit_leaves, (trees, work, hits, any_hit))

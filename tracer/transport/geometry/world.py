@@ -45,6 +45,10 @@ class Geometry(Bundle):
     crowding: Float
     object_crowding: Float
 
+    @property
+    def node_width(self) -> int:
+        return int(self.objects.array.shape[-1])
+
 
 @dataclass(frozen=True)
 class World:
