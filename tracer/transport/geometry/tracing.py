@@ -27,7 +27,17 @@ from tracer.lanes import (
 from tracer.transport.geometry.analytic import analytic_surface, intersect_analytic
 from tracer.transport.geometry.meshes import Vertex, barycentrics, triangle_surface
 from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, Surface
-from tracer.transport.geometry.traversal import CHUNK, MAX_RAYS, Task, Walk, enter, new_walk, ray_of, traverse
+from tracer.transport.geometry.traversal import (
+    CHUNK,
+    CROWDED_OBJECTS,
+    MAX_RAYS,
+    Task,
+    Walk,
+    enter,
+    new_walk,
+    ray_of,
+    traverse,
+)
 from tracer.transport.geometry.triangles import BLOCKED, TriangleWalk, intersect_triangles, new_triangle_walk
 from tracer.transport.geometry.world import Geometry, Placement
 
@@ -55,7 +65,7 @@ def new_tracing(geometry: Geometry) -> Tracing:
         Queue.zeros(Hit, MAX_RAYS),
         Queue.zeros(Int, MAX_RAYS),
         new_triangle_walk(geometry.levels, geometry.crowding, width),
-        new_walk(geometry.levels, geometry.object_crowding, width),
+        new_walk(geometry.levels, geometry.object_crowding > CROWDED_OBJECTS, width),
         *(Queue.zeros(layout, CHUNK) for layout in (Ray, Hit, Int, Task)),
     )
 

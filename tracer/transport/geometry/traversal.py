@@ -49,9 +49,9 @@ CHUNK = 512
 """The most tasks taken at a time."""
 CONGESTED = QUEUE_CAPACITY // 4
 """With this many tasks waiting, the walk goes depth first, which needs next to no more room."""
-CROWDED = 24
+CROWDED_TRIANGLES, CROWDED_OBJECTS = 16, 24
 """Trying the nearest child first costs a third more for each node. It pays only in trees where a ray that
-never stops can expect to meet more boxes than this."""
+never stops can expect to meet more boxes than this. Objects are met in batches, which it thins out."""
 LOOK_AHEAD = 12
 """How many tasks before its turn a node or leaf is fetched."""
 
@@ -104,12 +104,12 @@ class Walk(Bundle):
     chunk: Int
 
 
-def new_walk(levels: int, crowding: float, node_width: int) -> Walk:
+def new_walk(levels: int, nearest_first: bool, node_width: int) -> Walk:
     # On its way down, a task leaves at most a node's worth of others waiting at each level.
     chunk = min(CHUNK, (QUEUE_CAPACITY - CONGESTED) // (node_width * (levels + 1)) - 1)
     nearest, nodes, leaves = (Queue.zeros(Task, CHUNK) for _ in range(3))
     waiting = Queue.zeros(Task, QUEUE_CAPACITY)
-    return Walk(Queue.zeros(Slabs, MAX_RAYS), waiting, nearest, nodes, leaves, crowding > CROWDED, chunk)
+    return Walk(Queue.zeros(Slabs, MAX_RAYS), waiting, nearest, nodes, leaves, nearest_first, chunk)
 
 
 def pack_nodes(tree: Hierarchy, width: int, first_node: int, leaf_numbers: np.ndarray) -> np.ndarray:
@@ -161,7 +161,9 @@ def _sort_tasks(
 ) -> tuple[Int, Int]:
     for at in range(start, end, lane_count()):
         task = batch_at(tasks, at)
-        live = (at + lane_index() < end) & is_live(task, hits[ray_of(task)].distance)
+        live = at + lane_index() < end
+        if walk.nearest_first:  # Otherwise too few tasks lapse to repay the look.
+            live &= is_live(task, hits[ray_of(task)].distance)
         nodes = push(walk.nodes, nodes, task, live & (task.link >= 0))
         leaves = push(walk.leaves, leaves, task, live & (task.link < 0))
     return nodes, leaves

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tracer.lanes import (
+    INFINITY,
     Blocks,
     Bundle,
     Float,
@@ -17,16 +18,18 @@ from tracer.lanes import (
     batch_at,
     current_target,
     dot,
+    first_lane,
     fused_multiply_add,
     kernel,
+    lane,
     lane_count,
     lane_index,
     largest,
     launch,
+    lowest,
     maximum,
     minimum,
     prefetch,
-    push,
     rounded_product,
     routine,
     select,
@@ -40,6 +43,7 @@ from tracer.transport.geometry.meshes import Triangle, Vertex
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
 from tracer.transport.geometry.traversal import (
     CHUNK,
+    CROWDED_TRIANGLES,
     LOOK_AHEAD,
     MAX_RAYS,
     Child,
@@ -75,23 +79,20 @@ class Shear(Record):
     source: Int
 
 
-class Strike(Record):
-    ray: Int
-    distance: Float
-    primitive: Int
-
-
 class TriangleWalk(Bundle):
     walk: Walk
     shears: Queue[Shear]
-    strikes: Queue[Strike]
+    strikes: Queue[Task]
+    """The visits to leaves that have hit something, and their distances to each triangle."""
+    distances: Blocks[Float]
 
 
 def new_triangle_walk(levels: int, crowding: float, node_width: int) -> TriangleWalk:
     return TriangleWalk(
-        new_walk(levels, crowding, node_width),
+        new_walk(levels, crowding > CROWDED_TRIANGLES, node_width),
         Queue.zeros(Shear, MAX_RAYS),
-        Queue.zeros(Strike, CHUNK * node_width),
+        Queue.zeros(Task, CHUNK),
+        Blocks.zeros(Float, CHUNK, node_width),
     )
 
 
@@ -221,11 +222,16 @@ def _visit_leaves(
         prefetch(trees.numbers, coming)
         ray = ray_of(task)
         distance, struck = meet_leaf(trees, leaf, work.shears[ray], hits[ray].distance)
-        strikes = push(work.strikes, strikes, Strike(ray, distance, trees.numbers[leaf]), struck)
+        work.strikes[strikes], work.distances[strikes] = task, select(struck, distance, INFINITY)
+        strikes += int(to_int(any(struck)))
     for index in range(strikes):
-        strike = work.strikes[index]
-        found, best = Hit(select(any_hit, BLOCKED, strike.distance), strike.primitive), hits[strike.ray]
-        hits[strike.ray] = select(strike.distance < best.distance, found, best)
+        task, distances = work.strikes[index], work.distances[index]
+        if any_hit:
+            hits[ray_of(task)] = Hit(BLOCKED)
+        else:
+            nearest, best = lowest(distances), hits[ray_of(task)]
+            found = Hit(nearest, lane(trees.numbers[~task.link], first_lane(distances == nearest)))
+            hits[ray_of(task)] = select(nearest < best.distance, found, best)
 
 
 @routine
