@@ -62,7 +62,9 @@ def our_result(source: ImageLike) -> Result | None:
 
 def read_reference(source: ImageLike, shape: tuple[int, ...] | None = None) -> Reference:
     """Of one of our own results, the mean of the replicates serves, and its noise is known."""
-    image, result, label = _read(source, shape), our_result(source), Path(_label(source, "given")).name
+    image = _read(source, shape)
+    result = our_result(source)
+    label = Path(_label(source, "given")).name
     if result is None or result.variance is None:
         return Reference(image, np.zeros_like(image), label)
     return Reference(result.mean, result.variance / result.record["replicates"], label)

@@ -171,13 +171,11 @@ def integrate(
         "seed": seed,
     }
     settings = validated(_IntegralSettings, given)
-    known, names = (
-        integrands(settings.dimensions),
-        settings.functions,
-    )
+    known, names = integrands(settings.dimensions), settings.functions
     for name in set(names) - set(known):
         raise TracerError(f"Unknown integrand {name!r}. {suggest(name, known)}")
-    chosen, methods = [known[name] for name in dict.fromkeys(names)], list(map(_method, _specs(samplers)))
+    chosen = [known[name] for name in dict.fromkeys(names)]
+    methods = list(map(_method, _specs(samplers)))
     results = [
         converge(method, chosen, sorted(set(settings.counts)), settings.trials, seed) for method in methods
     ]

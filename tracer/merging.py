@@ -20,7 +20,9 @@ def merge(results: Iterable[Result | str | Path]) -> Result:
             (source, f"result {number}") if isinstance(source, Result) else (load_result(source), str(source))
         )
         if first is None:
-            first, mean, squares = result, np.zeros(result.image.shape), np.zeros(result.image.shape)
+            first = result
+            mean = np.zeros(result.image.shape)
+            squares = np.zeros(result.image.shape)
         if not result.record["randomised"]:
             raise TracerError(f"{name}: its sampler is not randomised, so there are no replicates to pool.")
         if found := differences(result.record, first.record, ignored=["seed"]):

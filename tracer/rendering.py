@@ -75,11 +75,9 @@ def _earlier_work(checkpoint: Checkpoint, exr: Path, record: dict[str, Any]) -> 
     variance = np.zeros_like(done.image) if done.variance is None else done.variance
     first, mean, variance = (array.reshape(-1, 3).copy() for array in (done.image, done.mean, variance))
     film = Film(first, mean, variance, counts=done.counts, replicate=done.record["replicates"])
-    film.non_finite, film.seconds, film.work = (
-        done.record["non_finite_samples"],
-        done.record["render_seconds"],
-        [0.0] * film.replicate,
-    )
+    film.non_finite = done.record["non_finite_samples"]
+    film.seconds = done.record["render_seconds"]
+    film.work = [0.0] * film.replicate
     return film
 
 

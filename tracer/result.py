@@ -56,9 +56,8 @@ class Result:
 
     def paths(self, stem: str | Path) -> dict[str, Path]:
         """The files that `save` writes."""
-        return {name: output_path(stem, SUFFIXES[name]) for name in self._layers()} | {
-            "exr": output_path(stem, ".exr")
-        }
+        pictures = {name: output_path(stem, SUFFIXES[name]) for name in self._layers()}
+        return pictures | {"exr": output_path(stem, ".exr")}
 
     def save(self, stem: str | Path, exposure: float = 0.0) -> None:
         """Write STEM.exr and the PNG files, replacing an earlier result there."""
@@ -69,11 +68,10 @@ class Result:
         def draw(name: str) -> None:
             if name == "variance":
                 write_png(paths[name], variance_picture(layers[name], self.record["spp"]))
+            elif name == "counts":
+                write_png(paths[name], counts_picture(layers[name]))
             else:
-                write_png(
-                    paths[name],
-                    counts_picture(layers[name]) if name == "counts" else to_srgb(layers[name], exposure),
-                )
+                write_png(paths[name], to_srgb(layers[name], exposure))
 
         with ThreadPoolExecutor() as pool:
             for written in [
@@ -82,9 +80,8 @@ class Result:
             ]:
                 written.result()
         for name in SUFFIXES.keys() - layers.keys() if replaces_result else ():
-            output_path(stem, SUFFIXES[name]).unlink(
-                missing_ok=True
-            )  # It would pass for part of the new result.
+            # It would pass for part of the new result.
+            output_path(stem, SUFFIXES[name]).unlink(missing_ok=True)
 
     def __repr__(self) -> str:
         return "<Result: {scene}, {sampler}, {width}x{height}, {replicates} x {spp} spp>".format(

@@ -13,7 +13,7 @@ from tracer.transport.lights.sky import SkyQuery, pack_sky
 from tracer.transport.materials import KINDS
 from tracer.transport.materials.base import Query
 from tracer.transport.packing import PackedScene, pack_scene
-from tracer.transport.textures import TextureSet
+from tracer.transport.texture_set import TextureSet
 
 ROWS, COLUMNS, FINE, SAMPLES = 10, 20, 48, 100_000
 FALSE_ALARM = 1e-5

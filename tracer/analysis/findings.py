@@ -55,10 +55,8 @@ def measure(
     display: Callable[[np.ndarray], np.ndarray],
 ) -> Entry:
     """`display` turns radiance into the 8-bit picture that FLIP judges."""
-    noise, seconds = (
-        metrics.measure_noise(replicates, reference),
-        jackknifed_mean(np.array(record["replicate_seconds"])),
-    )
+    noise = metrics.measure_noise(replicates, reference)
+    seconds = jackknifed_mean(np.array(record["replicate_seconds"]))
     shown = display(reference.image)
     flips = np.array(
         [metrics.flip(display(image), shown)[0] for image in replicates[: metrics.FLIP_REPLICATES]]
@@ -136,10 +134,8 @@ class SceneFindings:
         return next(entry for entry in self.at(level) if entry.sampler == BASELINE)
 
     def _hold_contest(self, rivals: list[Entry]) -> None:
-        baseline, ranks = (
-            self.baseline(rivals[0].level),
-            intervals.ranks([entry.score for entry in rivals]),
-        )
+        baseline = self.baseline(rivals[0].level)
+        ranks = intervals.ranks([entry.score for entry in rivals])
         weights = self.reference.weights
         for entry, (rank, tied) in zip(rivals, ranks, strict=True):
             entry.rank, entry.tied = rank, tied

@@ -98,10 +98,8 @@ def measure_noise(replicates: np.ndarray, reference: Reference) -> Noise:
             ]
         )
         fireflies |= (own > outlier * others) & (grey(deviation) > 0) & (own > 0.01)
-    statistics, reliable = (
-        np.array(rows).T,
-        (is_spread_out(maps[0]), is_spread_out(maps[1]), is_spread_out(maps[2])),
-    )
+    statistics = np.array(rows).T
+    reliable = (is_spread_out(maps[0]), is_spread_out(maps[1]), is_spread_out(maps[2]))
     variance_map = (squares / (count - 1)).astype(np.float32)
     return Noise(
         mean.astype(np.float32),
@@ -117,7 +115,9 @@ def measure_noise(replicates: np.ndarray, reference: Reference) -> Noise:
 def squared_error(replicates: np.ndarray, reference: Reference, relative: bool) -> Estimate:
     """The mean squared error of one replicate, less the part that is the reference's own noise."""
     weights = reference.weights if relative else np.ones(1)
-    noise, pooled, errors = grey(reference.noise * weights), np.zeros(reference.image.shape[:2]), []
+    noise = grey(reference.noise * weights)
+    pooled = np.zeros(reference.image.shape[:2])
+    errors = []
     for image in replicates:
         squared = grey(np.square(image - reference.image, dtype=float) * weights)
         errors.append(squared.mean() - noise.mean())

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -10,6 +10,7 @@ from tracer.cli import options as o
 from tracer.cli.terminal import print_table, progress_bar, say
 
 
+@o.taking(o.long_runs, o.scene_changes)
 def compare(
     scenes: Annotated[list[str], Argument(metavar="SCENE...", help=o.SCENE_HELP, show_default=False)],
     output: Annotated[
@@ -43,22 +44,9 @@ def compare(
     threads: o.Threads = None,
     open_page: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False,
     as_json: o.Json = False,
-    resume: o.Resume = False,
-    checkpoint_every: o.CheckpointEvery = 60.0,
-    scheduler: o.Scheduler = None,
-    device: o.Device = "cpu",
-    size: o.Size = None,
-    max_depth: o.MaxDepth = None,
-    filter: o.Filter = None,
-    defines: o.Defines = None,
-    integrator: o.Integrator = None,
-    origin: o.Origin = None,
-    target: o.Target = None,
-    up: o.Up = None,
-    fov: o.Fov = None,
+    **shared: Any,
 ) -> None:
     """Compare samplers: ranked tables with intervals, figures for a paper, and an interactive page."""
-    view = o.scene_changes(locals())
     counts = o.numbers(spp, "--spp", "4,16,64", any_length=True)
     crops = [o.numbers(text, "--crop", "0,0,32,32") for text in crop or ()]
     from tracer import comparing
@@ -81,11 +69,7 @@ def compare(
             output=output,
             exposure=exposure,
             progress=progress,
-            resume=resume,
-            checkpoint_every=checkpoint_every,
-            scheduler=scheduler,
-            device=device,
-            **view,
+            **shared,
         )
     if as_json:
         print((output / "results.json").read_text("utf-8"))
@@ -125,5 +109,8 @@ def diff(
 
     difference = diffing.diff(a, b, reference, exposure=exposure)
     difference.save(output := o.figure_path(output))
-    print(json.dumps(without_nan(difference.rows))) if as_json else print_table(difference.table())
+    if as_json:
+        print(json.dumps(without_nan(difference.rows)))
+    else:
+        print_table(difference.table())
     say(f"Wrote {output}")

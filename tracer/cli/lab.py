@@ -80,10 +80,8 @@ def points(
     """Plot samplers' points and power spectra, and measure their spacing and discrepancy."""
     from tracer import lab
 
-    output, projections = (
-        o.figure_path(output),
-        [o.numbers(pair, "--dims", "0,1") for pair in dims or ["0,1"]],
-    )
+    output = o.figure_path(output)
+    projections = [o.numbers(pair, "--dims", "0,1") for pair in dims or ["0,1"]]
     study = lab.points(specs, count, projections, dimensions=dimensions, seed=seed)
     study.save(output)
     print_table(study.table())
@@ -111,7 +109,8 @@ def integrate(
     """
     from tracer import lab
 
-    output, numbers = o.figure_path(output), o.numbers(counts, "--counts", "16,64,256", any_length=True)
+    output = o.figure_path(output)
+    numbers = o.numbers(counts, "--counts", "16,64,256", any_length=True)
     study = lab.integrate(
         specs, integrand or lab.DEFAULT_INTEGRANDS, numbers, dimensions=dimensions, trials=trials, seed=seed
     )

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Callable
+from functools import partial, wraps
+from inspect import Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from tracer.errors import TracerError
-
-if TYPE_CHECKING:
-    from tracer.engine.settings import View
 
 SCENE_HELP = "A .toml, Mitsuba .xml, .obj or .ply file, or a name from `tracer scenes`."
 SPEC_HELP = (
@@ -19,11 +18,9 @@ SPEC_HELP = (
 FIGURE_TYPES = (".png", ".pdf", ".svg")
 
 
-def _scene_option(*names: str, metavar: str, help: str) -> Any:
-    return Option(
-        *names, metavar=metavar, help=help, rich_help_panel="Changes to the scene", show_default=False
-    )
-
+Command = Callable[..., None]
+_scene_option = partial(Option, rich_help_panel="Changes to the scene", show_default=False)
+_long_run_option = partial(Option, rich_help_panel="Long runs")
 
 SceneName = Annotated[str, Argument(metavar="SCENE", help=SCENE_HELP, show_default=False)]
 Replicates = Annotated[
@@ -32,43 +29,13 @@ Replicates = Annotated[
 Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same bits.")]
 Exposure = Annotated[float, Option(metavar="STOPS", help="Brightens the pictures, not the EXR.")]
 Threads = Annotated[int | None, Option(metavar="T", help="By default, all cores.")]
-Resume = Annotated[
-    bool,
-    Option(
-        "--resume",
-        help="Go on with an unfinished run, or add replicates to a finished one.",
-        rich_help_panel="Long runs",
-    ),
-]
-CheckpointEvery = Annotated[
-    float, Option(metavar="SECONDS", help="How often the work so far is saved.", rich_help_panel="Long runs")
-]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Render on this Dask cluster.", rich_help_panel="Long runs")
-]
-Device = Annotated[
-    str, Option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.", rich_help_panel="Long runs")
-]
 Json = Annotated[bool, Option("--json", help="Print only JSON on stdout.")]
-Size = Annotated[
-    str | None, _scene_option(metavar="WxH", help="Image size. The field of view keeps its axis.")
-]
-MaxDepth = Annotated[
-    int | None, _scene_option(metavar="D", help="1 shows emitters, 2 is direct light, -1 is unlimited.")
-]
-Filter = Annotated[
-    str | None, _scene_option(metavar="NAME", help="box, tent, gaussian, mitchell, catmullrom or lanczos.")
-]
 Defines = Annotated[
     list[str] | None, _scene_option("-D", metavar="NAME=VALUE", help="Set a $name of the scene file.")
 ]
 Integrator = Annotated[
     str | None, _scene_option(metavar="NAME", help="path or direct, in place of the scene's own.")
 ]
-Origin = Annotated[str | None, _scene_option(metavar="X,Y,Z", help="Move the camera here.")]
-Target = Annotated[str | None, _scene_option(metavar="X,Y,Z", help="Point the camera at this.")]
-Up = Annotated[str | None, _scene_option(metavar="X,Y,Z", help="The camera's up. +y if the camera is moved.")]
-Fov = Annotated[float | None, _scene_option(metavar="DEGREES", help="The field of view.")]
 
 
 def numbers(
@@ -94,22 +61,75 @@ def parameters(defines: list[str] | None) -> dict[str, str]:
     return {name.strip(): value for name, _, value in (define.partition("=") for define in defines or ())}
 
 
-def scene_changes(given: dict[str, Any]) -> "View":
-    """From a command's arguments."""
-    origin, target, up = (
-        numbers(given[key], f"--{key}", "0,1,3.5", float) for key in ("origin", "target", "up")
-    )
+def scene_changes(
+    size: Annotated[
+        str | None, _scene_option(metavar="WxH", help="Image size. The field of view keeps its axis.")
+    ] = None,
+    max_depth: Annotated[
+        int | None, _scene_option(metavar="D", help="1 shows emitters, 2 is direct light, -1 is unlimited.")
+    ] = None,
+    filter: Annotated[
+        str | None,
+        _scene_option(metavar="NAME", help="box, tent, gaussian, mitchell, catmullrom or lanczos."),
+    ] = None,
+    defines: Defines = None,
+    integrator: Integrator = None,
+    origin: Annotated[str | None, _scene_option(metavar="X,Y,Z", help="Move the camera here.")] = None,
+    target: Annotated[str | None, _scene_option(metavar="X,Y,Z", help="Point the camera at this.")] = None,
+    up: Annotated[
+        str | None, _scene_option(metavar="X,Y,Z", help="The camera's up. +y if the camera is moved.")
+    ] = None,
+    fov: Annotated[float | None, _scene_option(metavar="DEGREES", help="The field of view.")] = None,
+) -> dict[str, Any]:
     return {
-        "size": numbers(given["size"], "--size", "640x480"),
-        "max_depth": given["max_depth"],
-        "filter": given["filter"],
-        "parameters": parameters(given["defines"]),
-        "integrator": given["integrator"],
-        "origin": origin,
-        "target": target,
-        "up": up,
-        "fov": given["fov"],
+        "size": numbers(size, "--size", "640x480"),
+        "max_depth": max_depth,
+        "filter": filter,
+        "parameters": parameters(defines),
+        "integrator": integrator,
+        "origin": numbers(origin, "--origin", "0,1,3.5", float),
+        "target": numbers(target, "--target", "0,1,3.5", float),
+        "up": numbers(up, "--up", "0,1,0", float),
+        "fov": fov,
     }
+
+
+def long_runs(
+    resume: Annotated[
+        bool,
+        _long_run_option(
+            "--resume", help="Go on with an unfinished run, or add replicates to a finished one."
+        ),
+    ] = False,
+    checkpoint_every: Annotated[
+        float, _long_run_option(metavar="SECONDS", help="How often the work so far is saved.")
+    ] = 60.0,
+    scheduler: Annotated[
+        str | None, _long_run_option(metavar="ADDRESS", help="Render on this Dask cluster.")
+    ] = None,
+    device: Annotated[str, _long_run_option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.")] = "cpu",
+) -> dict[str, Any]:
+    return {"resume": resume, "checkpoint_every": checkpoint_every, "scheduler": scheduler, "device": device}
+
+
+def taking(*groups: Callable[..., dict[str, Any]]) -> Callable[[Command], Command]:
+    """Give a command the options of these functions. What they return becomes its `**shared`."""
+
+    def extend(command: Command) -> Command:
+        *own, _ = signature(command).parameters.values()
+        options = [*own, *(option for group in groups for option in signature(group).parameters.values())]
+
+        @wraps(command)
+        def run(**given: Any) -> None:
+            for group in groups:
+                given |= group(**{name: given.pop(name) for name in signature(group).parameters})
+            command(**given)
+
+        run.__signature__ = Signature(options)  # type: ignore[attr-defined]
+        run.__annotations__ = {option.name: option.annotation for option in options}
+        return run
+
+    return extend
 
 
 def figure_path(path: Path) -> Path:

@@ -29,6 +29,7 @@ def _explanation(record: dict[str, Any], chosen: bool) -> str:
     )
 
 
+@o.taking(o.long_runs, o.scene_changes)
 def render(
     scene: o.SceneName,
     sampler: Annotated[
@@ -51,23 +52,10 @@ def render(
         str | None, Option("-o", "--output", metavar="STEM", help="By default, under renders/.")
     ] = None,
     as_json: o.Json = False,
-    resume: o.Resume = False,
-    checkpoint_every: o.CheckpointEvery = 60.0,
-    scheduler: o.Scheduler = None,
-    device: o.Device = "cpu",
-    size: o.Size = None,
-    max_depth: o.MaxDepth = None,
-    filter: o.Filter = None,
-    defines: o.Defines = None,
-    integrator: o.Integrator = None,
-    origin: o.Origin = None,
-    target: o.Target = None,
-    up: o.Up = None,
-    fov: o.Fov = None,
+    **shared: Any,
 ) -> None:
     """Render a scene: an image, the mean of its replicates, a variance map, and an EXR of all three."""
-    view = o.scene_changes(locals())
-    view["crop"] = o.numbers(crop, "--crop", "0,0,64,64")
+    window = o.numbers(crop, "--crop", "0,0,64,64")
     from tracer import rendering
     from tracer.files import slug
 
@@ -84,23 +72,16 @@ def render(
             replicates,
             seed,
             adaptive=adaptive,
+            crop=window,
             threads=threads,
             output=stem,
             exposure=exposure,
             progress=progress,
-            resume=resume,
-            checkpoint_every=checkpoint_every,
-            scheduler=scheduler,
-            device=device,
-            **view,
+            **shared,
         )
     say(_explanation(result.record, sampler is not None))
-    say(
-        "Wrote "
-        + ", ".join(
-            map(str, result.paths(default_stem(result.record) if output is None else output).values())
-        )
-    )
+    written = result.paths(default_stem(result.record) if output is None else output)
+    say("Wrote " + ", ".join(map(str, written.values())))
     if as_json:
         print(json.dumps(result.record))
 

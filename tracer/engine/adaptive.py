@@ -54,7 +54,8 @@ def allocate(deviation: np.ndarray, spp: int) -> np.ndarray:
     """
     renders, samples = pilot_plan(spp)
     budget = (spp - renders * samples) * deviation.size
-    lowest, highest = int(np.log2(max(spp * FLOOR_SHARE, 1))), min(int(np.log2(spp * CEILING)), 29)
+    lowest = int(np.log2(max(spp * FLOOR_SHARE, 1)))
+    highest = min(int(np.log2(spp * CEILING)), 29)
     wishes = np.log2(deviation.ravel() + 1e-6 * (deviation.mean() or 1))
     order = np.argsort(-wishes, kind="stable")
     descending = -wishes[order]

@@ -76,9 +76,8 @@ class Checkpoint:
         film = self._film
         if isinstance(film.kept, np.memmap):
             film.kept.flush()
-        state = {"format_version": CHECKPOINT_VERSION, "record": self._record} | {
-            name: getattr(film, name) for name in NUMBERS
-        }
+        numbers = {name: getattr(film, name) for name in NUMBERS}
+        state = {"format_version": CHECKPOINT_VERSION, "record": self._record, **numbers}
         arrays = {name: array for name in ARRAYS if (array := getattr(film, name)) is not None}
         with atomic(self.path, durable=True) as scratch:
             np.savez(scratch, state=np.frombuffer(json.dumps(state).encode(), np.uint8), **arrays)
@@ -103,14 +102,13 @@ class Checkpoint:
     @contextmanager
     def protecting(self, film: Film, record: dict[str, Any]) -> Iterator[None]:
         """The checkpoint is deleted only once the block, which should store the result, has succeeded."""
-        self._film, self._record, self._due = film, record, time.monotonic() + self._interval
+        self._film = film
+        self._record = record
+        self._due = time.monotonic() + self._interval
         with ExitStack() as handlers:
-            for number in (
-                (signal.SIGINT, signal.SIGTERM)
-                if threading.current_thread() is threading.main_thread()
-                else ()
-            ):
-                handlers.callback(signal.signal, number, signal.signal(number, self._on_signal))
+            if threading.current_thread() is threading.main_thread():
+                for number in signal.SIGINT, signal.SIGTERM:
+                    handlers.callback(signal.signal, number, signal.signal(number, self._on_signal))
             try:
                 yield
             except BaseException:

@@ -59,6 +59,5 @@ class Film:
         step = (estimate - self.mean[where]) / np.float32(number + 1)
         self.mean[where] += step
         with np.errstate(over="ignore", invalid="ignore"):
-            self.variance[where] += np.square(step) * np.float32(number + 1) - self.variance[
-                where
-            ] / np.float32(number)
+            fading = self.variance[where] / np.float32(number)
+            self.variance[where] += np.square(step) * np.float32(number + 1) - fading

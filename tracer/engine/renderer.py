@@ -43,7 +43,9 @@ class Renderer:
         self._workers: Workers | None = None
 
     def _hire(self) -> Workers:
-        hardware, pack, window = self._hardware, partial(self._pack, self.scene), self.scene.film.window
+        hardware = self._hardware
+        pack = partial(self._pack, self.scene)
+        window = self.scene.film.window
         if hardware.device == "cuda":
             from tracer.engine.gpu import Gpu
 

@@ -19,7 +19,8 @@ from tracer.lanes import current_target
 @cache
 def renderer_stamp() -> str:
     """Changes with any code that could change a pixel."""
-    package, folders = Path(__file__).parents[1], ("engine", "lanes", "samplers", "scene", "transport")
+    package = Path(__file__).parents[1]
+    folders = ("engine", "lanes", "samplers", "scene", "transport")
     paths = sorted(path.as_posix() for folder in folders for path in (package / folder).rglob("*.py"))
     return hashlib.sha256("".join(Path(path).read_text("utf-8") for path in paths).encode()).hexdigest()
 
@@ -56,12 +57,10 @@ class Store:
             if findings := self.findings(settings):
                 seconds = findings["replicate_seconds"][: settings["replicates"]]
                 replicates = np.load(self._path(settings, ".npy"), mmap_mode="r")[: len(seconds)]
-                return findings | {"replicate_seconds": seconds, "render_seconds": sum(seconds)}, np.asarray(
-                    replicates
-                )
-        return {"replicate_seconds": [], "non_finite_samples": 0}, np.empty(
-            (0, settings["height"], settings["width"], 3)
-        )
+                findings |= {"replicate_seconds": seconds, "render_seconds": sum(seconds)}
+                return findings, np.asarray(replicates)
+        none = np.empty((0, settings["height"], settings["width"], 3))
+        return {"replicate_seconds": [], "non_finite_samples": 0}, none
 
     def load(self, settings: dict[str, Any]) -> tuple[dict[str, Any], np.ndarray] | None:
         """The record and the replicates, if all of them are there."""
@@ -74,9 +73,9 @@ class Store:
             # A mapped file that outgrows the disk kills the process, with no error to catch.
             if shutil.disk_usage(self.folder).free < 12 * count * pixels + (1 << 20):
                 raise OSError(f"the disk has no room for {12e-6 * count * pixels:.0f} MB of replicates")
-            np.lib.format.open_memmap(scratch, "w+", np.float32, (count, *earlier.shape[1:]))[
-                : len(earlier)
-            ] = earlier
+            mapped = np.lib.format.open_memmap(scratch, "w+", np.float32, (count, *earlier.shape[1:]))
+            mapped[: len(earlier)] = earlier
+            del mapped  # Windows cannot rename a mapped file.
         return np.load(path, mmap_mode="r+").reshape(_shape(settings))
 
     def film(self, settings: dict[str, Any], resumed: Film | None) -> Film:
@@ -84,7 +83,8 @@ class Store:
         path = self._path(settings, ".unfinished.npy")
         if resumed is not None:
             try:
-                earlier = np.load(path, mmap_mode="r")[: resumed.replicate + 1]
+                # A copy, because the file is about to be replaced.
+                earlier = np.array(np.load(path, mmap_mode="r")[: resumed.replicate + 1])
             except (OSError, ValueError, EOFError):
                 raise TracerError(
                     f"{self.folder}: the checkpoint's replicates are gone, "
@@ -95,11 +95,9 @@ class Store:
             return resumed
         findings, earlier = self._finished(settings)
         film = Film.blank(_shape(settings)[1], self._allocate(path, settings, earlier))
-        film.replicate, film.work, film.non_finite = (
-            len(earlier),
-            findings["replicate_seconds"][: len(earlier)],
-            findings["non_finite_samples"],
-        )
+        film.replicate = len(earlier)
+        film.work = findings["replicate_seconds"][: len(earlier)]
+        film.non_finite = findings["non_finite_samples"]
         return film
 
     def finish(self, settings: dict[str, Any], film: Film) -> None:

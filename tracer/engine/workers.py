@@ -82,10 +82,8 @@ class Workers(Protocol):
 class Threads(Workers):
     def __init__(self, pack: Packer, window: Window, count: int | None) -> None:
         self.count = count or available_cores()
-        self._tracer, self._pool = (
-            UnitTracer(pack(current_target().node_width), window),
-            ThreadPoolExecutor(self.count),
-        )
+        self._tracer = UnitTracer(pack(current_target().node_width), window)
+        self._pool = ThreadPoolExecutor(self.count)
 
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         under_way: deque[tuple[Unit, Future[Outcome]]] = deque()

@@ -1,6 +1,7 @@
 """SIMD lanes for Numba: the values, containers and functions that kernels are written with."""
 
 from tracer.lanes.cache import Stopwatch
+from tracer.lanes.containers import QUEUE_CAPACITY, Blocks, Bundle, Plugin, Queue, Table
 from tracer.lanes.kernel import Kernel, kernel, routine
 from tracer.lanes.maths import (
     BELOW_ONE,
@@ -18,7 +19,6 @@ from tracer.lanes.maths import (
     square,
     unit_circle,
 )
-from tracer.lanes.memory import QUEUE_CAPACITY, Blocks, Bundle, Plugin, Queue, Table
 from tracer.lanes.native import Memory, Struct, apply, launch, precompile
 from tracer.lanes.primitives import (
     batch_at,
@@ -50,7 +50,7 @@ from tracer.lanes.primitives import (
     to_int,
     to_uint,
 )
-from tracer.lanes.target import Target, current_target
+from tracer.lanes.target import MAX_LANES, Target, current_target
 from tracer.lanes.values import Color, Double, Float, Int, Mask, Record, Thread, UInt, Vec2, Vec3, Vector
 from tracer.lanes.vectors import (
     IDENTITY,
@@ -76,6 +76,7 @@ __all__ = [
     "BELOW_ONE",
     "IDENTITY",
     "INFINITY",
+    "MAX_LANES",
     "ONE",
     "PI",
     "QUEUE_CAPACITY",

@@ -9,8 +9,8 @@ import numpy as np
 
 from tracer.errors import TracerError
 from tracer.lanes.cache import ENTRY_SYMBOL, compiling, machine_code
+from tracer.lanes.containers import Table
 from tracer.lanes.kernel import Kernel
-from tracer.lanes.memory import Table
 from tracer.lanes.native import Memory, Struct
 from tracer.lanes.target import CUDA
 

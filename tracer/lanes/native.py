@@ -8,8 +8,8 @@ from typing import Any, get_args, get_origin
 import numpy as np
 
 from tracer.lanes.cache import entry_address
+from tracer.lanes.containers import Bundle, Container, Plugin, Table, aligned_zeros
 from tracer.lanes.kernel import Kernel
-from tracer.lanes.memory import Bundle, Container, Plugin, Table, aligned_zeros
 from tracer.lanes.target import Target, current_target
 from tracer.lanes.values import (
     STORAGE,

@@ -4,8 +4,8 @@
 
 from typing import Any
 
+from tracer.lanes.containers import Queue, Table
 from tracer.lanes.kernel import primitive
-from tracer.lanes.memory import Queue, Table
 from tracer.lanes.values import Float, Int, Mask, UInt
 
 # Lane by lane. Given a vector or record, these act on each of its numbers.

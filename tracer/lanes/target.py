@@ -9,7 +9,8 @@ import llvmlite.binding as llvm
 
 from tracer.errors import TracerError
 
-WIDTHS = ("1", "4", "8", "16")
+MAX_LANES = 16
+WIDTHS = ("1", "4", "8", str(MAX_LANES))
 AVX2_FEATURES = ("avx2", "fma", "bmi", "bmi2", "lzcnt", "popcnt")
 
 

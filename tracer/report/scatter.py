@@ -25,7 +25,8 @@ def points_table(reports: list[PointReport]) -> Table:
 
 
 def points_figure(reports: list[PointReport], projections: list[tuple[int, int]]) -> Figure:
-    colors, count = sampler_colors(report.sampler for report in reports), len(reports[0].points)
+    colors = sampler_colors(report.sampler for report in reports)
+    count = len(reports[0].points)
     table = points_table(reports)
     with house_style():
         sheet = Figure((1.9 * len(reports) + 0.6, 1.95 * len(projections) + 4.1), layout="constrained")

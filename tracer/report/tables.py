@@ -76,15 +76,14 @@ def ranked(items: list[Any]) -> list[Any]:
     return sorted(items, key=order)
 
 
+def _verdict(entry: Entry) -> str:
+    if entry.biased:
+        return f"BIASED {entry.statistics['bias'].value:+.1%}"
+    return "–" if math.isnan(entry.bias_p) else "none found"
+
+
 def _cells(entry: Entry) -> dict[str, Cell]:
     found = entry.statistics
-    verdict = (
-        "–"
-        if math.isnan(entry.bias_p)
-        else f"BIASED {found['bias'].value:+.1%}"
-        if entry.biased
-        else "none found"
-    )
     return {
         "spp": Cell(str(entry.spp), entry.spp),
         "rank": _rank(entry),
@@ -93,7 +92,7 @@ def _cells(entry: Entry) -> dict[str, Cell]:
         "untrimmed": measured(found["rel_variance_untrimmed"]),
         "gain": measured(found["gain"], "×"),
         "matching spp": measured(found["equivalent_spp"]),
-        "bias": Cell(verdict, entry.bias_p if math.isfinite(entry.bias_p) else None),
+        "bias": Cell(_verdict(entry), entry.bias_p if math.isfinite(entry.bias_p) else None),
         "variance": measured(found["variance"]),
         "MSE": measured(found["mse"]),
         "rel. MSE": measured(found["rel_mse"]),

@@ -76,11 +76,9 @@ def _radical_inverse(data: Bases, dimension: Int, index: Int, seed: UInt) -> Flo
 
 @kernel
 def halton_sample(data: Bases, request: Request) -> Sample:
-    first, index, seed = (
-        to_int(lane(request.slot, 0)) % data.slots * DIMENSIONS_PER_SLOT,
-        to_int(request.index),
-        mix(request.seed),
-    )
+    first = to_int(lane(request.slot, 0)) % data.slots * DIMENSIONS_PER_SLOT
+    index = to_int(request.index)
+    seed = mix(request.seed)
     if first == 0:  # Base 2 has the most digits, and needs no division.
         x = to_unit(reverse_bits(scramble_upwards(request.index, seed) if data.scrambled else request.index))
     else:

@@ -81,14 +81,13 @@ def _throw_set(darts: Darts, first: int, seed: UInt) -> int:
     placed = 0
     for throw in range(DARTS_PER_POINT * int(darts.count)):
         dart = Fixed(derive(seed, 2 * throw), derive(seed, 2 * throw + 1))
-        column, row = to_int(multiply_high(dart.x, darts.side)), to_int(multiply_high(dart.y, darts.side))
+        column = to_int(multiply_high(dart.x, darts.side))
+        row = to_int(multiply_high(dart.y, darts.side))
         if _is_clear(darts, first, dart, column, row):
             cell = row * darts.side + column
-            darts.points[first + placed], darts.earlier[placed], darts.latest[cell] = (
-                dart,
-                darts.latest[cell],
-                placed,
-            )
+            darts.points[first + placed] = dart
+            darts.earlier[placed] = darts.latest[cell]
+            darts.latest[cell] = placed
             placed += 1
             if placed == darts.count:
                 break

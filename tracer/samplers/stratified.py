@@ -58,12 +58,7 @@ class Stratified(Sampler):
     )
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
-        cells = (
-            count
-            if self.strata == "all"
-            else round(math.sqrt(count))
-            if self.strata == "sqrt"
-            else self.strata
-        )
+        named = {"all": count, "sqrt": round(math.sqrt(count))}
+        cells = named[self.strata] if isinstance(self.strata, str) else self.strata
         columns, long_rows = divmod(cells, round(math.sqrt(cells)))
         return Plugin(stratified_sample, Grid(count, cells, columns, long_rows * (columns + 1)))

@@ -31,10 +31,8 @@ def pack_distributions(weights: np.ndarray) -> tuple[Distributions, np.ndarray]:
     steps = (edges[:, 1:-1] * np.float32(cells)).astype(np.int64) + (cells + 1) * np.arange(rows)[:, None]
     inside = np.bincount(steps.ravel(), minlength=rows * (cells + 1)).reshape(rows, -1)
     guides = Table.zeros(Guide, inside.size)
-    guides.array["first"], guides.array["count"] = (
-        (inside.cumsum(axis=1) - inside).ravel(),
-        inside.ravel() + 1,
-    )
+    guides.array["first"] = (inside.cumsum(axis=1) - inside).ravel()
+    guides.array["count"] = inside.ravel() + 1
     return Distributions(Table(edges.ravel()).frozen(), guides.frozen(), cells), np.diff(edges)
 
 

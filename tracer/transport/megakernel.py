@@ -41,7 +41,8 @@ def follow_paths(scene: PackedScene, sampler: Replicate, work: Workspace, job: J
             pixel, index = pixel_and_index(job, number)
             ray, path = start_path(scene, sampler, number, pixel, index)
             depth, light = 1, ZERO
-        hit, alive = trace_alone(scene.geometry, work.stacks, thread.number, ray, False), False
+        hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, False)
+        alive = False
         if depth == 1 and scene.hide_emitters and is_lamp(scene, hit):
             ray = look_past(scene, ray, hit, True)
             continue

@@ -13,7 +13,7 @@ from tracer.transport.geometry.world import Geometry, pack_world
 from tracer.transport.lights.lighting import Lighting, pack_lighting
 from tracer.transport.materials.layers import LAYERED, MaterialLink
 from tracer.transport.materials.library import MaterialLibrary, Materials
-from tracer.transport.textures import TextureSet
+from tracer.transport.texture_set import TextureSet
 
 GREY, BLACK = model.Diffuse(), model.Diffuse(reflectance=(0, 0, 0))
 UNLIMITED = (1 << 31) - 1

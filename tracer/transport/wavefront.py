@@ -5,6 +5,7 @@ material, so lanes stay full and alike. A path keeps its number, and the film ad
 """
 
 from tracer.lanes import (
+    MAX_LANES,
     Bundle,
     Color,
     Int,
@@ -45,7 +46,7 @@ from tracer.transport.path import (
 )
 
 WAVE = MAX_RAYS
-QUEUE_STRIDE = WAVE + 16
+QUEUE_STRIDE = WAVE + MAX_LANES
 """Room for one kind of material's paths, and for the batch that `push` may write past them."""
 
 

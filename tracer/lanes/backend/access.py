@@ -20,7 +20,7 @@ from tracer.lanes.backend.shuffles import (
     spill_lanes,
 )
 from tracer.lanes.backend.types import ELEMENTS, I32, I64, POINTER, Reference, Value, common_width, lanes_of
-from tracer.lanes.memory import CACHE_LINE, QUEUE_LENGTH, Blocks, Queue, Table
+from tracer.lanes.containers import CACHE_LINE, QUEUE_LENGTH, Blocks, Queue, Table
 from tracer.lanes.native import struct_dtype
 from tracer.lanes.values import Kind, Layout, is_layout, kinds, layout_of, members, row_dtype
 

@@ -31,10 +31,8 @@ def _transpose_quads(emit: Emitter, vectors: list[ir.Value]) -> list[ir.Value]:
 def _concatenate(emit: Emitter, vectors: list[ir.Value]) -> ir.Value:
     if len(vectors) == 1:
         return vectors[0]
-    first, second = (
-        _concatenate(emit, vectors[: len(vectors) // 2]),
-        _concatenate(emit, vectors[len(vectors) // 2 :]),
-    )
+    first = _concatenate(emit, vectors[: len(vectors) // 2])
+    second = _concatenate(emit, vectors[len(vectors) // 2 :])
     return emit.shuffle(first, second, range(2 * width_of(first)))
 
 

@@ -51,7 +51,8 @@ class _Body:
         self.order, self.content, self.position = order, content, start
         if not order:
             try:
-                self.content, self.position = np.fromstring(content[start:], sep=" ").tobytes(), 0
+                self.content = np.fromstring(content[start:], sep=" ").tobytes()
+                self.position = 0
             except ValueError:
                 raise ValueError("the data holds something that is not a number") from None
 

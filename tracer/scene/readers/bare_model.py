@@ -67,7 +67,9 @@ class _Entry:
 
     def scattering(self) -> dict[str, Any]:
         model = self.numbers("illum", 2)[0]
-        diffuse, shine, index = self.color("kd", 0.5), self.color("ks", 0), float(self.numbers("ni", 1.5)[0])
+        diffuse = self.color("kd", 0.5)
+        shine = self.color("ks", 0)
+        index = float(self.numbers("ni", 1.5)[0])
         # Some exporters write the glass models for everything, with an index of 0 or 1, or with a texture.
         if model in GLASS_MODELS and index > 1 and "map_kd" not in self.lines:
             return {"type": "dielectric", "int_ior": index, "ext_ior": 1}

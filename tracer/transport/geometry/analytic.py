@@ -93,7 +93,8 @@ def _hit_flat(form: Int, origin: Vec3, direction: Vec3) -> Float:
 @kernel
 def _hit_cube(origin: Vec3, direction: Vec3) -> Float:
     inverse, outward = 1 / direction, copysign(1.0, direction)
-    near, far = largest((-outward - origin) * inverse), smallest((outward - origin) * inverse)
+    near = largest((-outward - origin) * inverse)
+    far = smallest((outward - origin) * inverse)
     return select(near <= far, _ahead(near, far), INFINITY)
 
 
@@ -153,7 +154,9 @@ def _parametrised(surface: Surface, shape: Analytic, point: Vec3) -> Surface:
         turns = atan2(point.y, point.x) / (2 * PI)
         turns = select(turns < 0, turns + 1, turns)
         outward, around = Vec3(point.x, point.y, 0) / radius, Vec3(-point.y, point.x, 0)
-        is_disk, is_round, is_sphere = shape.form == DISK, shape.form >= SPHERE, shape.form == SPHERE
+        is_disk = shape.form == DISK
+        is_round = shape.form >= SPHERE
+        is_sphere = shape.form == SPHERE
         height = select(is_sphere, atan2(radius, point.z) / PI, point.z)
         uv = select(is_disk, Vec2(radius, turns), select(is_round, Vec2(turns, height), uv))
         dp_du = select(is_disk, outward, select(is_round, 2 * PI * around, dp_du))
@@ -171,7 +174,8 @@ def analytic_surface(shape: Analytic, near: Vec3, with_uv: Mask) -> Surface:
         on_x, on_y = size.x == largest(size), (size.y > size.x) & (size.y >= size.z)
         face = copysign(Vec3(on_x, on_y, ~on_x & ~on_y), near)
         on_cube = maximum(minimum(near + face, 1.0), -1.0)
-        point, normal = select(shape.form == CUBE, on_cube, point), select(shape.form == CUBE, face, normal)
+        point = select(shape.form == CUBE, on_cube, point)
+        normal = select(shape.form == CUBE, face, normal)
     if any(shape.form >= SPHERE):
         height = select(shape.form == CYLINDER, near.z, 0.0)
         outward = normalize(near - UP * height)

@@ -135,17 +135,13 @@ def _best_split(builder: Builder, span: Span) -> Split:
     for axis in range(3):
         first, box, count = axis * BINS, EMPTY, to_int(0)
         for step in range(1, BINS):
-            box, count = (
-                _merged(box, builder.bins[first + BINS - step]),
-                count + builder.bin_counts[first + BINS - step],
-            )
+            box = _merged(box, builder.bins[first + BINS - step])
+            count = count + builder.bin_counts[first + BINS - step]
             builder.costs_above[BINS - step] = _cost(builder, box, count)
         box, count, along = EMPTY, to_int(0), Vec3(axis == 0, axis == 1, axis == 2)
         for edge in range(1, BINS):
-            box, count = (
-                _merged(box, builder.bins[first + edge - 1]),
-                count + builder.bin_counts[first + edge - 1],
-            )
+            box = _merged(box, builder.bins[first + edge - 1])
+            count = count + builder.bin_counts[first + edge - 1]
             cost = _cost(builder, box, count) + builder.costs_above[edge]  # NaN if a side is empty.
             best = select(cost < best.cost, Split(along * scale, dot(along, shift), edge, cost), best)
     return best
@@ -159,7 +155,8 @@ def _partition(builder: Builder, span: Span) -> Int:
     split, boundary = _best_split(builder, span), int(span.start)
     for item in range(span.start, span.start + span.count):
         box, number = builder.boxes[item], builder.order[item]
-        builder.boxes[item], builder.order[item] = builder.boxes[boundary], builder.order[boundary]
+        builder.boxes[item] = builder.boxes[boundary]
+        builder.order[item] = builder.order[boundary]
         builder.boxes[boundary], builder.order[boundary] = box, number
         boundary += int(to_int(dot(box.lower + box.upper, split.axis) + split.shift < split.bin))
     below = boundary - span.start

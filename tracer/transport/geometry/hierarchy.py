@@ -40,10 +40,8 @@ def _place(work: Widening, span: Int, slots: Int) -> int:
 def _best_division(work: Widening, span: Span, slots: Int) -> Division:
     best = Division(slots >> 1, INFINITY)
     for share in range(1, select(span.children > 0, slots, 0)):
-        first, second = (
-            _place(work, span.first_child, share),
-            _place(work, span.first_child + 1, slots - share),
-        )
+        first = _place(work, span.first_child, share)
+        second = _place(work, span.first_child + 1, slots - share)
         cost = work.costs[first] + work.costs[second]
         best = select(cost < best.cost, Division(share, cost), best)
     return best
@@ -67,8 +65,10 @@ def _open(work: Widening, parent: Span, first: int) -> int:
         as_leaf, as_node = _leaf_and_node_costs(work, span)
         overfull = span.count > work.leaf_size
         if division.cost < minimum(as_leaf, as_node) or (overfull and end == first + 1):
-            work.wide[child], work.slots[child] = work.binary[span.first_child], division.share
-            work.wide[end], work.slots[end] = work.binary[span.first_child + 1], slots - division.share
+            work.wide[child] = work.binary[span.first_child]
+            work.slots[child] = division.share
+            work.wide[end] = work.binary[span.first_child + 1]
+            work.slots[end] = slots - division.share
             end += 1
         else:
             work.wide[child] = replace(span, level=parent.level + 1, children=overfull | (as_node < as_leaf))
@@ -92,7 +92,8 @@ def widen(work: Widening) -> None:
         span = work.wide[current]
         if current == 0 or span.children > 0:
             end = _open(work, span, count)
-            work.wide[current], count = replace(span, first_child=count, children=end - count), end
+            work.wide[current] = replace(span, first_child=count, children=end - count)
+            count = end
         current += 1
     work.wide_count[0] = count
 

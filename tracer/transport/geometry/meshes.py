@@ -111,7 +111,8 @@ def place_mesh(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
         normals = np.zeros(3)
     elif mesh.max_smooth_angle is not None:
         normals = creased_normals(positions, faces, mesh.max_smooth_angle)
-        positions, uvs = positions[faces.ravel()], None if uvs is None else uvs[faces.ravel()]
+        positions = positions[faces.ravel()]
+        uvs = None if uvs is None else uvs[faces.ravel()]
         faces = np.arange(faces.size).reshape(-1, 3)
     elif data.normals is None:
         normals = smooth_normals(positions, faces)

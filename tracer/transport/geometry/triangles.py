@@ -148,7 +148,8 @@ def build_forest(
         launch(bound_triangles, vertices, Table(triangles.array[part.start : part.stop]), boxes)
         tree = build(boxes, width, width)
         del boxes
-        leaves, slots = tree.spans[tree.spans["children"] == 0], np.arange(width, dtype=np.int32)
+        leaves = tree.spans[tree.spans["children"] == 0]
+        slots = np.arange(width, dtype=np.int32)
         numbers = tree.order.take(leaves["start"][:, None] + slots, mode="clip") + part.start
         members.append(np.where(slots < leaves["count"][:, None], numbers, NOTHING))
         nodes.append(pack_nodes(tree, width, node_count, leaf_count + np.arange(len(leaves))))
@@ -177,7 +178,8 @@ def _rotated(v: Vec3, along_x: Mask, along_y: Mask) -> Vec3:
 def shear_of(ray: Ray) -> Shear:
     size = abs(ray.direction)
     along_x, along_y = size.x == largest(size), size.y == largest(size)
-    direction, rows = _rotated(ray.direction, along_x, along_y), _rotated(Vec3(0, 1, 2), along_x, along_y)
+    direction = _rotated(ray.direction, along_x, along_y)
+    rows = _rotated(Vec3(0, 1, 2), along_x, along_y)
     slope = Vec3(-direction.x, -direction.y, 1) / direction.z
     return Shear(
         _rotated(ray.origin, along_x, along_y),
@@ -222,7 +224,8 @@ def _visit_leaves(
         prefetch(trees.numbers, coming)
         ray = ray_of(task)
         distance, struck = meet_leaf(trees, leaf, work.shears[ray], hits[ray].distance)
-        work.strikes[strikes], work.distances[strikes] = task, select(struck, distance, INFINITY)
+        work.strikes[strikes] = task
+        work.distances[strikes] = select(struck, distance, INFINITY)
         strikes += int(to_int(any(struck)))
     for index in range(strikes):
         task, distances = work.strikes[index], work.distances[index]

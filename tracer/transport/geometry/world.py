@@ -64,7 +64,10 @@ def _pack_meshes(
 ) -> tuple[Table[Vertex], Table[Triangle], dict[int, range]]:
     vertices = Table.zeros(Vertex, sum(vertex_count(mesh) for _, mesh in meshes))
     triangles = Table.zeros(Triangle, sum(len(mesh.triangles.faces) for _, mesh in meshes))
-    rows, first_vertex, first, ranges = triangles.array.view(np.int32).reshape(-1, 4), 0, 0, {}
+    rows = triangles.array.view(np.int32).reshape(-1, 4)
+    first_vertex = 0
+    first = 0
+    ranges = {}
     for shape, mesh in meshes:
         faces = place_mesh(mesh, vertices.array[first_vertex : first_vertex + vertex_count(mesh)])
         ranges[shape] = range(first, first := first + len(faces))

@@ -67,7 +67,8 @@ def emitted(textures: Textures, light: Light, surface: Surface, wo: Vec3) -> Vec
 def sample_area(
     geometry: Geometry, textures: Textures, light: Light, primitive: Int, origin: Vec3, u: Vec2, active: Mask
 ) -> LightSample:
-    is_analytic, with_uv = primitive < len(geometry.analytic), any(active & (light.radiance.texture >= 0))
+    is_analytic = primitive < len(geometry.analytic)
+    with_uv = any(active & (light.radiance.texture >= 0))
     surface = Surface(origin, origin, origin, 0.0, 0)
     if any(active & is_analytic):
         shape = geometry.analytic[primitive]

@@ -16,7 +16,8 @@ from tracer.transport.lights.area import sample_area
 from tracer.transport.lights.base import AREA, DARK, SKY, Light, LightSample
 from tracer.transport.lights.punctual import pack_punctual, sample_punctual
 from tracer.transport.lights.sky import Sky, SkyQuery, pack_sky
-from tracer.transport.textures import Textures, TextureSet
+from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Textures
 
 EVEN_SHARE = 0.2
 """The share of samples spread evenly over the lights, so that a dim lamp near a surface is not starved."""

@@ -22,7 +22,8 @@ from tracer.lanes import (
     to_world,
 )
 from tracer.transport.lights.base import DIRECTIONAL, POINT, SPOT, Light, LightSample
-from tracer.transport.textures import Textures, TextureSet, color_at
+from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Textures, color_at
 
 WHITE = (1, 1, 1)
 

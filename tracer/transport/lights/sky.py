@@ -124,10 +124,8 @@ def environment_map(sky: Panorama, query: SkyQuery) -> SkyLight:
     if any(query.sampling):
         row, down = pick(sky.rows, 0, query.u.y)
         column, across = pick(sky.columns, row, query.u.x)
-        around, polar = (
-            unit_circle((column + across + 0.5) / sky.width),
-            unit_circle((row + down) / (2 * sky.height)),
-        )
+        around = unit_circle((column + across + 0.5) / sky.width)
+        polar = unit_circle((row + down) / (2 * sky.height))
         direction = normalize(to_world(sky.axes, Vec3(around.y * polar.y, polar.x, -around.x * polar.y)))
         sine = polar.y
     else:
@@ -136,7 +134,8 @@ def environment_map(sky: Panorama, query: SkyQuery) -> SkyLight:
         turns = atan2(local.x, -local.z) * (0.5 / PI) - 0.5 / sky.width
         x, y = (turns - floor(turns)) * sky.width, atan2(sine, local.y) * (1 / PI) * sky.height
         column, row = minimum(to_int(x), sky.width - 1), minimum(to_int(y), sky.height - 1)
-        across, down = clamp(x - to_float(column), 0.0, 1.0), clamp(y - to_float(row), 0.0, 1.0)
+        across = clamp(x - to_float(column), 0.0, 1.0)
+        down = clamp(y - to_float(row), 0.0, 1.0)
 
     first, below = row * (sky.width + 1) + column, sky.width + 1
     texel = sky.texels[first]

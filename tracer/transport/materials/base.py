@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tracer.lanes import Bundle, Color, Float, Int, Kernel, Plugin, Record, Vec2, Vec3, kernel, select
-from tracer.transport.textures import TextureSet
+from tracer.transport.texture_set import TextureSet
 
 MIRROR_LIKE = 0.0
 """The pdf reported for a direction that a smooth surface picks, which light sampling can never find."""

@@ -22,7 +22,8 @@ from tracer.transport.materials.microfacet import (
     sample_visible_normal,
 )
 from tracer.transport.materials.optics import fresnel_conductor, reflect
-from tracer.transport.textures import Parameter, Textures, TextureSet, color_at
+from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Parameter, Textures, color_at
 
 
 class MetalRow(Record):

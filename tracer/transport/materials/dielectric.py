@@ -39,7 +39,8 @@ from tracer.transport.materials.microfacet import (
     sample_visible_normal,
 )
 from tracer.transport.materials.optics import fresnel_dielectric, reflect, refract
-from tracer.transport.textures import Parameter, Textures, TextureSet, color_at
+from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Parameter, Textures, color_at
 
 
 class GlassRow(Record):
@@ -120,7 +121,8 @@ def _evaluate(glass: Glass, facets: Microfacets, wo: Vec3, wi: Vec3) -> Evaluati
 def scatter_rough_dielectric(data: DielectricData, query: Query) -> Scattering:
     glass, side = _glass_at(data, query), copysign(1.0, query.wo.z)
     glass = replace(glass, eta=select(side > 0, glass.eta, 1 / glass.eta))
-    facets, wo = microfacets_at(data.textures, data.roughness[query.row], query.uv), query.wo * side
+    facets = microfacets_at(data.textures, data.roughness[query.row], query.uv)
+    wo = query.wo * side
     normal = sample_visible_normal(facets, wo, query.u)
     reflects = query.spare_u < fresnel_dielectric(dot(wo, normal), glass.eta)
     wi = select(reflects, reflect(wo, normal), refract(wo, normal, glass.eta))

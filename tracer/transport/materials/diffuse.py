@@ -3,7 +3,8 @@
 from tracer import scene as model
 from tracer.lanes import PI, Bundle, Table, kernel, maximum, select
 from tracer.transport.materials.base import Bounce, Evaluation, MaterialKind, Query, Scattering
-from tracer.transport.textures import Parameter, Textures, TextureSet, color_at
+from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Parameter, Textures, color_at
 from tracer.transport.warps import square_to_cosine_hemisphere
 
 

@@ -41,7 +41,7 @@ from tracer.transport.materials.layers import (
     peel_nothing,
     terminator,
 )
-from tracer.transport.textures import TextureSet
+from tracer.transport.texture_set import TextureSet
 
 KIND_OF_MODEL = {kind.model: kind for kind in KINDS}
 GAP = model.Null()
@@ -52,6 +52,13 @@ class Materials(Bundle):
     kinds: list[Plugin[Query, Scattering]]
     peel: Plugin[Peeling, Shading]
     needs_tangents: Mask
+
+
+def _has_a_grain(material: Any) -> bool:
+    """Whether it tells one direction along the surface from another."""
+    is_brushed = bool(getattr(material, "alpha_u", None))
+    is_anisotropic = getattr(material, "anisotropic", (0, 0, 0)) != (0, 0, 0)
+    return is_brushed or is_anisotropic or isinstance(material, model.BumpMap | model.NormalMap)
 
 
 class MaterialLibrary:
@@ -76,12 +83,7 @@ class MaterialLibrary:
                 self._layers.append(self._layer(material))
                 link = MaterialLink(LAYERED, len(self._layers) - 1)
             self._links[id(material)] = link
-            directed = getattr(material, "alpha_u", None) or getattr(material, "anisotropic", (0, 0, 0)) != (
-                0,
-                0,
-                0,
-            )
-            self.needs_tangents |= bool(directed) or isinstance(material, model.BumpMap | model.NormalMap)
+            self.needs_tangents |= _has_a_grain(material)
         return self._links[id(material)]
 
     def _layer(self, material: Any) -> Layer:

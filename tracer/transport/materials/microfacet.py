@@ -25,7 +25,8 @@ from tracer.lanes import (
     sqrt,
     square,
 )
-from tracer.transport.textures import Parameter, Textures, TextureSet, number_at
+from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Parameter, Textures, number_at
 from tracer.transport.warps import square_to_cap
 
 MIN_ALPHA = 1e-4
@@ -61,7 +62,8 @@ def microfacets_at(textures: Textures, roughness: Roughness, uv: Vec2) -> Microf
 @kernel
 def density(facets: Microfacets, normal: Vec3) -> Float:
     """D: facet area per solid angle of normals."""
-    tilt, cos2 = square(normal.x / facets.alpha.x) + square(normal.y / facets.alpha.y), square(normal.z)
+    tilt = square(normal.x / facets.alpha.x) + square(normal.y / facets.alpha.y)
+    cos2 = square(normal.z)
     falloff = 1 / square(tilt + cos2)
     if not all(facets.is_ggx):
         falloff = select(facets.is_ggx, falloff, exp(-tilt / cos2) / square(cos2))

@@ -49,7 +49,8 @@ from tracer.transport.materials.microfacet import (
     unshadowed,
 )
 from tracer.transport.materials.optics import fresnel_dielectric, reflect, refract
-from tracer.transport.textures import Parameter, Textures, TextureSet, color_at
+from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Parameter, Textures, color_at
 from tracer.transport.warps import choose, square_to_cosine_hemisphere
 
 COSINES = 64
@@ -97,10 +98,8 @@ def coat_response(facets: Microfacets, eta: Float, wo: Vec3, u: Vec2) -> Vec2:
 def _coat(alpha: float, is_ggx: bool, eta: float, is_rough: bool) -> tuple[np.ndarray, float]:
     """The transmittance from outside by cosine, and the diffuse reflectance from inside."""
     points = (np.arange(987) + 0.5) / 987  # A Fibonacci lattice.
-    u, facets = (
-        Vec2(points, (np.arange(987) * 610 % 987 + 0.5) / 987),
-        Microfacets(Vec2(alpha, alpha), is_ggx),
-    )
+    u = Vec2(points, (np.arange(987) * 610 % 987 + 0.5) / 987)
+    facets = Microfacets(Vec2(alpha, alpha), is_ggx)
 
     def response(index: float, cosine: np.ndarray) -> Vec2:
         return apply(coat_response, facets, index, Vec3(np.sqrt(1 - cosine**2), 0, cosine), u)
@@ -120,7 +119,8 @@ def _coat(alpha: float, is_ggx: bool, eta: float, is_rough: bool) -> tuple[np.nd
 def pack(materials: list[Coated], textures: TextureSet) -> PlasticData:
     rows, tables = [], []
     for material in materials:
-        eta, alpha = material.int_ior / material.ext_ior, max(getattr(material, "alpha", 0), MIN_ALPHA)
+        eta = material.int_ior / material.ext_ior
+        alpha = max(getattr(material, "alpha", 0), MIN_ALPHA)
         is_ggx = getattr(material, "distribution", "") == "ggx"
         outside, trapped = _coat(alpha, is_ggx, eta, isinstance(material, model.RoughPlastic))
         colors = map(textures.parameter, (material.diffuse_reflectance, material.specular_reflectance))

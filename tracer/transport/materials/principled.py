@@ -36,7 +36,8 @@ from tracer.transport.materials.microfacet import (
     unshadowed,
 )
 from tracer.transport.materials.optics import fresnel_dielectric, reflect, refract
-from tracer.transport.textures import Parameter, Textures, TextureSet, color_at, luminance, number_at
+from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Parameter, Textures, color_at, luminance, number_at
 from tracer.transport.warps import choose, square_to_cosine_hemisphere
 
 CLEARCOAT_SHADOWING = Microfacets(Vec2(0.25, 0.25), True)
@@ -100,9 +101,14 @@ def _hue(color: Color) -> Color:
 
 @kernel
 def _principled_at(data: PrincipledData, query: Query) -> Principled:
-    row, textures, uv, outside = data.rows[query.row], data.textures, query.uv, query.wo.z > 0
-    color, roughness = color_at(textures, row.base_color, uv), number_at(textures, row.roughness, uv)
-    metallic, spec_trans = number_at(textures, row.metallic, uv), number_at(textures, row.spec_trans, uv)
+    row = data.rows[query.row]
+    textures = data.textures
+    uv = query.uv
+    outside = query.wo.z > 0
+    color = color_at(textures, row.base_color, uv)
+    roughness = number_at(textures, row.roughness, uv)
+    metallic = number_at(textures, row.metallic, uv)
+    spec_trans = number_at(textures, row.spec_trans, uv)
     aspect = sqrt(maximum(1 - 0.9 * number_at(textures, row.anisotropic, uv), 0.1))
     sheen = lerp(1.0, _hue(color), number_at(textures, row.sheen_tint, uv)) * number_at(
         textures, row.sheen, uv
@@ -146,7 +152,9 @@ def _refraction_chance(surface: Principled, cosine: Float) -> Float:
 @kernel
 def _diffuse_lobes(surface: Principled, wo: Vec3, wi: Vec3, cos_half: Float) -> Color:
     """Diffuse, retro-reflection, fake subsurface scattering and sheen."""
-    grazing_o, grazing_i, retro = _schlick(wo.z), _schlick(wi.z), 2 * surface.roughness * square(cos_half)
+    grazing_o = _schlick(wo.z)
+    grazing_i = _schlick(wi.z)
+    retro = 2 * surface.roughness * square(cos_half)
     plain = (1 - grazing_o / 2) * (1 - grazing_i / 2) + retro * (
         grazing_o + grazing_i + grazing_o * grazing_i * (retro - 1)
     )
@@ -161,7 +169,8 @@ def _diffuse_lobes(surface: Principled, wo: Vec3, wi: Vec3, cos_half: Float) -> 
 def _evaluate(surface: Principled, wo: Vec3, wi: Vec3) -> Evaluation:
     lobe, chances = interface_lobe(surface.facets, wo, wi, surface.eta), _chances(surface)
     half, cosine = lobe.normal, dot(wo, lobe.normal)
-    fresnel, refracting = fresnel_dielectric(cosine, surface.eta), _refraction_chance(surface, cosine)
+    fresnel = fresnel_dielectric(cosine, surface.eta)
+    refracting = _refraction_chance(surface, cosine)
     specular_pdf = (1 - chances.x - chances.y) * lobe.pdf
     through = sqrt(maximum(surface.color, 0.0)) * (surface.transmission * (1 - fresnel) * lobe.value)
 

@@ -128,7 +128,9 @@ def _integrator(found: Properties, kind: str) -> dict[str, Any]:
 
 class SceneBuilder:
     def __init__(self, document: Document, integrator: str | None = None) -> None:
-        self.document, self.problems, self.integrator = document, document.problems, integrator
+        self.document = document
+        self.problems = document.problems
+        self.integrator = integrator
         self.by_id: dict[str, Node] = {}
         self.built: dict[Node, Any] = {}
         self.under_way: list[Node] = []
