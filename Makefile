@@ -4,13 +4,20 @@ READY := .venv/ready
 # A folder with cornell-box, veach-mis, veach-bidir, veach-ajar and staircase: see docs/performance.md.
 PUBLIC_SCENES ?= ../shared/scenes
 
-.PHONY: demo test lint bench gallery
+.PHONY: demo test test-oldest lint bench gallery
 
 demo: $(READY)
 	$(BIN)/tracer compare cornell -o renders/demo
 
 test: $(READY)-dev
 	$(BIN)/pytest -n auto -rs
+
+# With every dependency at the lower bound that pyproject.toml declares.
+test-oldest:
+	$(PYTHON) -m venv build/oldest
+	build/oldest/bin/python -m pip install --quiet --editable '.[dev]' \
+		$$(grep -o '"[^"]*>=[0-9.]*' pyproject.toml | grep -v -e '^">' -e hatchling | tr -d '"' | sed 's/>=/==/')
+	build/oldest/bin/pytest -n auto -rs
 
 lint: $(READY)-dev
 	$(BIN)/ruff check .

@@ -116,9 +116,9 @@ def _unstrip(indices: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def _faces(elements: dict[str, Element]) -> np.ndarray:
     faces = [np.empty((0, 3), np.int32)]
-    for kind in {"face", "tristrips"} & set(elements):
+    for kind in sorted({"face", "tristrips"} & set(elements)):
         element = elements[kind]
-        for name in {"vertex_indices", "vertex_index"} & set(element.lengths):
+        for name in sorted({"vertex_indices", "vertex_index"} & set(element.lengths)):
             indices, lengths = element.values[name], element.lengths[name]
             if (
                 indices.dtype.kind == "f"

@@ -103,7 +103,9 @@ class _Entry:
         opacity = (
             self.numbers("d", 1 - self.numbers("tr", 0)[0])[0] if material["type"] != "dielectric" else 1
         )
-        for key in {"bump", "map_bump", "norm"} & set(self.lines):
+        # Exporters often write one height map under both of its names.
+        bumps = [key for key in ("bump", "map_bump") if key in self.lines][:1]
+        for key in bumps + ["norm"] * ("norm" in self.lines):
             texture, options = self.bitmap(key, raw=True)
             height = {"type": "bumpmap", "scale": options.get("bm", [1])[0]}
             material = {"material": material, "texture": texture} | (

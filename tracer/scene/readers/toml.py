@@ -132,7 +132,7 @@ class _Reader:
             if not isinstance(self.tables[table], dict):
                 raise self.report((table,), f"Expected named entries, as in [{table}.name].")
         known = {*Scene.model_fields, *self.tables, "version"}
-        for key in set(document) - known:
+        for key in sorted(set(document) - known):
             self.report((key,), f"Unknown key {key!r}. {suggest(key, known)}")
             del document[key]
         self.set_parameters(parameters)

@@ -64,7 +64,7 @@ class Properties:
 
     def finish(self) -> None:
         """Refuse whatever nobody has taken."""
-        for key in self.values.keys() - self._ignored:
+        for key in sorted(self.values.keys() - self._ignored):
             if not key.startswith(("label[", "metadata[", "kd_")):
                 self.fail(
                     f"The property {key!r} is unknown or not supported. {suggest(key, self._asked)}", key

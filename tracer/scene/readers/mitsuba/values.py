@@ -64,7 +64,7 @@ def _vector(node: Node, default: float) -> list[float]:
 def _step(node: Node) -> np.ndarray:
     if node.tag not in STEP_ATTRIBUTES:
         raise ValueError(f"<{node.tag}> is not a transform. {suggest(node.tag, STEP_ATTRIBUTES)}")
-    for key in set(node.attributes) - set(STEP_ATTRIBUTES[node.tag]):
+    for key in sorted(set(node.attributes) - set(STEP_ATTRIBUTES[node.tag])):
         raise ValueError(f"<{node.tag}> has no attribute {key!r}. {suggest(key, STEP_ATTRIBUTES[node.tag])}")
     match node.tag:
         case "translate":
