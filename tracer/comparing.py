@@ -14,16 +14,19 @@ from tracer.analysis.maps import Crop
 from tracer.analysis.metrics import Reference
 from tracer.diffing import ImageLike, our_result, read_reference
 from tracer.engine.checkpoint import Checkpoint, check_resumable
+from tracer.engine.darkness import warn_if_black
 from tracer.engine.records import differences
 from tracer.engine.settings import Hardware, View, listed, staged
 from tracer.engine.store import Store
-from tracer.errors import TracerError
+from tracer.errors import TracerError, suggest
 from tracer.files import check_writable
 from tracer.rendering import Meter, Progress
+from tracer.report.sheet import ROW_KINDS
 from tracer.result import check_exposure
 from tracer.samplers import HEADLINE_SAMPLERS, SamplerLike
 from tracer.scene import Film, Scene
 from tracer.scene.base import Model
+from tracer.scene.oversights import warn_of_oversights
 from tracer.scene.problems import validated
 from tracer.study import Study
 from tracer.trials import Trial, Trials, contenders, unique_name
@@ -50,6 +53,14 @@ def _users_reference(source: ImageLike, scene: Scene, seed: int) -> Reference:
         if result.record["scene_hash"] != scene.fingerprint():
             log.warning(f"{reference.label} was rendered from another scene, or with other settings.")
     return reference
+
+
+def _check_sheet(rows: list[str], spp: int | None, counts: list[int]) -> None:
+    for row in rows or [""]:
+        if row not in ROW_KINDS:
+            raise TracerError(f"The sheet has no row {row!r}. {suggest(row, ROW_KINDS)}")
+    if spp is not None and spp not in counts:
+        raise TracerError(f"The sheet cannot show {spp} spp, which is not rendered. Add it to --spp.")
 
 
 def _take_up_earlier_work(plans: list[Trials], store: Store, checkpoint: Checkpoint, meter: Meter) -> None:
@@ -89,6 +100,8 @@ def compare(
     time: float | None = None,
     adaptive: bool = False,
     crops: Sequence[Crop] = (),
+    sheet_rows: Sequence[str] = ROW_KINDS,
+    sheet_spp: int | None = None,
     reference: ImageLike | None = None,
     threads: int | None = None,
     output: str | Path | None = None,
@@ -104,7 +117,9 @@ def compare(
 
     They get equal counts (`spp`, by default 4, 16 and 64), or `time` seconds for each image. A spec that ends
     in "+adaptive" samples adaptively, and `adaptive` adds such a twin of each sampler. The sheet enlarges
-    the `crops`. With `output`, the report is saved in that folder and renders there are reused.
+    the `crops`, and shows the `sheet_rows` at the count `sheet_spp`, by default the highest.
+
+    With `output`, the report is saved in that folder and renders there are reused.
     `resume`, `scheduler` and `device` are as for `render`.
     """
     check_exposure(exposure)
@@ -117,7 +132,9 @@ def compare(
         raise TracerError("Samplers get either equal counts or equal time. Give --spp or --time, not both.")
     if not loaded or not counts or (reference is not None and len(loaded) > 1):
         raise TracerError("A study needs a scene and a count, and --reference goes with exactly one scene.")
+    _check_sheet(listed(sheet_rows), sheet_spp, [] if time else counts)
     for scene in loaded:
+        warn_of_oversights(scene)
         _, _, width, height = scene.film.window
         for crop in crops:
             validated(Film, {"width": width, "height": height, "crop": crop}, scene.name)
@@ -141,10 +158,11 @@ def compare(
         _take_up_earlier_work(plans, store, checkpoint, meter)
         for plan in plans:
             name = unique_name(plan.scene.name, [other.name for other in found])
-            found.append(plan.findings(name, given, crops, exposure, checkpoint))
+            found.append(plan.findings(name, given, crops, sheet_spp, exposure, checkpoint))
+            warn_if_black(plan.scene, found[-1].entries[0].noise.mean)
             if budget.time:
                 _warn_of_unequal_times(found[-1], budget.time)
-    study = Study(found, exposure)
+    study = Study(found, exposure, tuple(listed(sheet_rows)))
     if output is not None:
         study.save(output)
     return study

@@ -12,6 +12,7 @@ def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that points from a misspelt name to the right one, or lists the choices."""
     choices = sorted(known)
     close = get_close_matches(name.lower(), choices, n=1, cutoff=0.7)
+    close = close or [choice for choice in choices if sorted(choice) == sorted(name.lower())]
     if close:
         return f"Did you mean {close[0]!r}?"
     return f"Choose from: {', '.join(choices)}." if choices else "There is nothing to choose from here."

@@ -64,8 +64,9 @@ class PointStudy:
     def table(self) -> Table:
         return points_table(self.reports)
 
-    def save(self, path: str | Path) -> None:
-        save_figure(points_figure(self.reports, self.projections), Path(path))
+    def save(self, path: str | Path, measures: bool = True) -> None:
+        """Without `measures`, the figure holds the points alone."""
+        save_figure(points_figure(self.reports, self.projections, measures), Path(path))
 
     def export(self, path: str | Path) -> list[Path]:
         """The points, as .npy or as text. With several samplers, each one's name joins the file's."""

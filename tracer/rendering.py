@@ -11,6 +11,7 @@ import numpy as np
 
 from tracer.engine.adaptive import pilot_plan
 from tracer.engine.checkpoint import Checkpoint, check_resumable
+from tracer.engine.darkness import warn_if_black
 from tracer.engine.film import Film
 from tracer.engine.records import describe
 from tracer.engine.renderer import Renderer
@@ -22,6 +23,7 @@ from tracer.lanes import Stopwatch, current_target
 from tracer.result import SUFFIXES, Result, check_exposure, load_result, output_path
 from tracer.samplers import Sampler, SamplerLike, get_sampler
 from tracer.scene import Scene
+from tracer.scene.oversights import warn_of_oversights
 from tracer.scene.problems import validated
 from tracer.scene.textures import Picture
 
@@ -134,8 +136,7 @@ def render(
     hardware = validated(Hardware, {"threads": threads, "scheduler": scheduler, "device": device})
     check_exposure(exposure)
     source, scene = scene, staged(scene, view)
-    if not scene.lights and all(shape.emission is None for shape in scene.surfaces()):
-        log.warning(f"{scene.name} has no lights, so it is black. Add a light, or give a shape an emission.")
+    warn_of_oversights(scene)
     sampling = plan(sampler, scene.spp if spp is None else spp, replicates, seed, adaptive)
     hashes = scene.fingerprints()
     record = describe(scene, hashes, sampler, sampling)
@@ -170,4 +171,5 @@ def render(
             if output is not None:
                 result.save(output, exposure)
     warn_of_non_finite(film.non_finite)
+    warn_if_black(scene, result.mean)
     return result

@@ -13,7 +13,7 @@ from tracer.files import slug, write_text
 from tracer.report.curves import convergence_figure
 from tracer.report.exr import write_exr
 from tracer.report.page import notebook_view, report_page
-from tracer.report.sheet import sheet_figure
+from tracer.report.sheet import ROW_KINDS, sheet_figure
 from tracer.report.style import png_bytes, save_figure
 from tracer.report.tables import KEY, Table, all_tables, as_csv, as_json, as_latex, result_rows
 
@@ -32,6 +32,7 @@ class Study:
 
     scenes: list[SceneFindings]
     exposure: float = 0.0
+    sheet_rows: tuple[str, ...] = ROW_KINDS
 
     @cached_property
     def summary(self) -> list[Overall]:
@@ -57,7 +58,8 @@ class Study:
         for number, scene in enumerate(self.scenes, 1):
             stem = "sheet" if number == 1 else f"sheet-{number}-{slug(scene.name)}"
             written += [f"{stem}.png", f"{stem}.pdf"]
-            save_figure(sheet_figure(scene, self.exposure), *(folder / name for name in written[-2:]))
+            sheet = sheet_figure(scene, self.exposure, self.sheet_rows)
+            save_figure(sheet, *(folder / name for name in written[-2:]))
             images = f"images/{number}-{slug(scene.name)}" if len(self.scenes) > 1 else "images"
             for entry in scene.entries:
                 layers = {"image": entry.image}
@@ -85,7 +87,7 @@ class Study:
 
     def _repr_html_(self) -> str:
         figures = [
-            *(sheet_figure(scene, self.exposure) for scene in self.scenes),
+            *(sheet_figure(scene, self.exposure, self.sheet_rows) for scene in self.scenes),
             convergence_figure(self.scenes),
         ]
         return notebook_view(self.tables(), list(map(png_bytes, figures)), f"{DEFINITION} {KEY}")

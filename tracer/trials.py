@@ -172,6 +172,7 @@ class Trials:
         name: str,
         reference: Reference | None,
         crops: Sequence[Crop],
+        shown_spp: int | None,
         exposure: float,
         checkpoint: Checkpoint,
     ) -> SceneFindings:
@@ -189,4 +190,4 @@ class Trials:
                 pool.submit(measure, trial.label, trial.level, *result, reference, display)
                 for trial, result in zip(self.planned, results, strict=False)
             ]
-        return SceneFindings(name, reference, [entry.result() for entry in entries], list(crops))
+        return SceneFindings(name, reference, [entry.result() for entry in entries], list(crops), shown_spp)

@@ -85,6 +85,7 @@ class SceneFindings:
     reference: Reference
     entries: list[Entry]
     crops: list[maps.Crop]
+    preferred_level: int | None = None
     slopes: dict[str, dict[str, Estimate]] = field(init=False, default_factory=dict)
     """Of relative variance against the count, trimmed and untrimmed, for each sampler."""
 
@@ -124,8 +125,8 @@ class SceneFindings:
 
     @property
     def shown_level(self) -> int:
-        """The highest level among those with the most samplers."""
-        return max(self.levels, key=lambda level: (len(self.at(level)), level))
+        """Unless one is preferred, the highest level among those with the most samplers."""
+        return self.preferred_level or max(self.levels, key=lambda level: (len(self.at(level)), level))
 
     def at(self, level: int) -> list[Entry]:
         return [entry for entry in self.entries if entry.level == level]

@@ -17,6 +17,7 @@ from tracer.samplers.independent import Independent
 @dataclass(frozen=True)
 class Integrand:
     name: str
+    description: str
     dimensions: int
     function: Callable[[np.ndarray], np.ndarray]
     """Of points along the last axis."""
@@ -27,19 +28,34 @@ def integrands(dimensions: int = 4) -> dict[str, Integrand]:
     """`dimensions` is for the smooth product. The step is slanted, so that no grid lines up with it."""
     known = (
         Integrand(
-            "disk", 2, lambda p: (np.square(p - 0.5).sum(axis=-1) < 0.4**2).astype(float), math.pi * 0.4**2
+            "disk",
+            "1 inside a circle",
+            2,
+            lambda p: (np.square(p - 0.5).sum(axis=-1) < 0.4**2).astype(float),
+            math.pi * 0.4**2,
         ),
         Integrand(
             "step",
+            "1 below a slanted line",
             2,
             lambda p: (p[..., 1] < 0.2 + p[..., 0] / math.sqrt(3)).astype(float),
             0.2 + 0.5 / math.sqrt(3),
         ),
         Integrand(
-            "gaussian", 2, lambda p: np.exp(-np.square(p).sum(axis=-1)), math.pi / 4 * math.erf(1) ** 2
+            "gaussian",
+            "smooth, in 2 dimensions",
+            2,
+            lambda p: np.exp(-np.square(p).sum(axis=-1)),
+            math.pi / 4 * math.erf(1) ** 2,
         ),
-        Integrand("product", dimensions, lambda p: (np.exp(p) / (math.e - 1)).prod(axis=-1), 1.0),
-        Integrand("halves", 2, lambda p: p[..., 0] + (p[..., 1] > 0.5), 1.0),
+        Integrand(
+            "product",
+            f"smooth, in {dimensions} dimensions",
+            dimensions,
+            lambda p: (np.exp(p) / (math.e - 1)).prod(axis=-1),
+            1.0,
+        ),
+        Integrand("halves", "x, plus 1 in the upper half", 2, lambda p: p[..., 0] + (p[..., 1] > 0.5), 1.0),
     )
     return {integrand.name: integrand for integrand in known}
 
@@ -85,6 +101,7 @@ class Neyman:
 class Convergence:
     sampler: str
     integrand: str
+    description: str
     counts: list[int]
     mse: list[Estimate]
     slope: Estimate
@@ -127,6 +144,7 @@ def converge(
             Convergence(
                 method.spec,
                 integrand.name,
+                integrand.description,
                 counts,
                 list(map(positive_estimate, means)),
                 estimate(slope(counts, means)),

@@ -36,6 +36,12 @@ def compare(
         list[str] | None,
         Option(metavar="X,Y,W,H", help="A region to enlarge. By default, where samplers differ most."),
     ] = None,
+    sheet_rows: Annotated[
+        str, Option(metavar="NAME,...", help="The rows of sheet.png. For a slide, try image,crop.")
+    ] = "image,crop,variance,gain,spectrum",
+    sheet_spp: Annotated[
+        int | None, Option(metavar="N", help="The count that sheet.png shows. By default the highest.")
+    ] = None,
     reference: Annotated[
         Path | None, Option(metavar="FILE", help="An EXR or PFM to use instead of rendering one.")
     ] = None,
@@ -64,6 +70,8 @@ def compare(
             time=time,
             adaptive=adaptive,
             crops=crops,
+            sheet_rows=sheet_rows.replace(",", " ").split(),
+            sheet_spp=sheet_spp,
             reference=reference,
             threads=threads,
             output=output,

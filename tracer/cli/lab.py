@@ -74,6 +74,7 @@ def points(
         Path | None, Option(metavar="FILE", help="Save the points as .npy, .csv or text.")
     ] = None,
     dimensions: Annotated[int, Option(metavar="D", help="Export at least this many dimensions.")] = 2,
+    plain: Annotated[bool, Option("--plain", help="Draw the points alone, as for a slide.")] = False,
     seed: o.Seed = 0,
     output: Figure = Path("renders/points.png"),
 ) -> None:
@@ -83,7 +84,7 @@ def points(
     output = o.figure_path(output)
     projections = [o.numbers(pair, "--dims", "0,1") for pair in dims or ["0,1"]]
     study = lab.points(specs, count, projections, dimensions=dimensions, seed=seed)
-    study.save(output)
+    study.save(output, measures=not plain)
     print_table(study.table())
     print("Means over several sets. The distance is on the torus, as a fraction of the densest packing's.")
     say("Wrote " + ", ".join(map(str, [output, *(study.export(export) if export else ())])))

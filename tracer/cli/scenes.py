@@ -20,11 +20,14 @@ def scenes() -> None:
 def info(
     scene: o.SceneName, defines: o.Defines = None, integrator: o.Integrator = None, as_json: o.Json = False
 ) -> None:
-    """Summarise a scene, or list everything that is wrong with it. Nothing is compiled."""
+    """Summarise a scene, or list every error in its file. Nothing is compiled."""
     from tracer.scene import load_scene
+    from tracer.scene.oversights import warn_of_oversights
     from tracer.scene.summary import summarise
 
-    summary = summarise(load_scene(scene, o.parameters(defines), integrator))
+    loaded = load_scene(scene, o.parameters(defines), integrator)
+    warn_of_oversights(loaded)
+    summary = summarise(loaded)
     if as_json:
         print(json.dumps(summary))
         return

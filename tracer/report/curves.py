@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.integrands import Convergence
@@ -22,27 +24,17 @@ class Curve:
     note: str = ""
 
 
-def _guides(axes: Axes, curves: list[Curve], slopes: tuple[float, ...]) -> None:
-    """A fan of ideal slopes from the start of the first curve."""
-    first, last = min(c.counts[0] for c in curves), max(c.counts[-1] for c in curves)
-    starts = [c.values[0].value for c in curves if c.counts[0] == first and c.values[0].value > 0][:1]
-    if first == last or not starts:
-        return
-    floor, _ = axes.set_ylim(axes.get_ylim()[0] / 1.5, None)
+def _guides(axes: Axes, slopes: tuple[float, ...]) -> None:
+    """A key of ideal slopes, in the corner that falling curves leave free."""
+    (left, right), (bottom, top) = np.log(axes.get_xlim()), np.log(axes.get_ylim())
     for slope in slopes:
-        end = min(last, first * (1.3 * floor / starts[0]) ** (1 / slope))
-        point = end, starts[0] * (end / first) ** slope
-        axes.plot(
-            [first, point[0]],
-            [starts[0], point[1]],
-            color="0.65",
-            linewidth=0.7,
-            linestyle=(0, (4, 3)),
-            zorder=1,
-        )
-        axes.annotate(
-            f"−{-slope:g}", point, (4, 0), textcoords="offset points", va="center", color="0.45", fontsize=7.5
-        )
+        rise = slope * (right - left) / (top - bottom)  # In fractions of the axes.
+        run = min(0.2, -0.28 / rise)
+        end = 0.7 + run, 0.98 + run * rise
+        dashes: Any = {"color": "0.6", "linewidth": 0.7, "linestyle": (0, (4, 3)), "zorder": 1}
+        axes.add_artist(Line2D((0.7, end[0]), (0.98, end[1]), transform=axes.transAxes, **dashes))
+        label: Any = {"textcoords": "offset points", "va": "center", "color": "0.45", "fontsize": 7.5}
+        axes.annotate(f"−{-slope:g}", end, (3, -1), xycoords="axes fraction", **label)
 
 
 def _dots(axes: Axes, curves: list[Curve], styles: dict[str, dict]) -> None:
@@ -78,8 +70,7 @@ def _panel(axes: Axes, curves: list[Curve], styles: dict[str, dict], guides: tup
         slope = f"  {curve.slope.value:.2f}".replace("-", "−") if math.isfinite(curve.slope.value) else ""
         labels.append(shortened(curve.sampler, 30) + curve.note + slope)
     log_log(axes, sorted({count for curve in shown for count in curve.counts}))
-    _guides(axes, shown, guides)
-    axes.set_xmargin(0.09)
+    _guides(axes, guides)
     outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(shown) > 5 else {"loc": "lower left"}
     axes.legend(
         lines, labels, title="fitted slope", alignment="left", fontsize=7.5, title_fontsize=7.5, **outside
@@ -122,7 +113,7 @@ def convergence_figure(scenes: list[SceneFindings]) -> Figure:
 def integration_figure(results: list[Convergence]) -> Figure:
     panels: dict[str, list[Curve]] = {}
     for result in results:
-        panels.setdefault(result.integrand, []).append(
+        panels.setdefault(f"{result.integrand}: {result.description}", []).append(
             Curve(result.sampler, result.counts, result.mse, result.slope)
         )
     return _panels(panels, "samples", "mean squared error, with 95% interval", (-1, -1.5, -2, -3))

@@ -1,8 +1,9 @@
 """The contact sheet of one scene: a column for each sampler, and a row for each way of looking at it."""
 
+import itertools
 import math
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from tracer.analysis.findings import Entry, SceneFindings
+from tracer.analysis.findings import BASELINE, Entry, SceneFindings
+from tracer.analysis.maps import Crop
 from tracer.analysis.metrics import DEFINITION, grey
 from tracer.report.colors import decades, ramp, sampler_colors, to_srgb
 from tracer.report.style import house_style, power_of_ten, shortened
@@ -26,6 +28,7 @@ PANEL, GAP, LEFT, HEADER, TITLE, FOOTER = 1.55, 0.06, 0.32, 0.62, 0.34, 0.36
 MAX_COLUMNS = 6
 CROP_COLORS = ("#00C8FF", "#FFD400", "#FF7AC8", "#FFFFFF")
 GAIN_COLORS = "PuOr"
+ROW_KINDS = ("image", "crop", "variance", "gain", "spectrum")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ def gain_reach(entries: list[Entry]) -> int:
 
 @dataclass(frozen=True)
 class Row:
+    kind: str
     label: str
     aspect: float
     """Height over width."""
@@ -66,10 +70,14 @@ class Row:
     frame: str | None = None
 
 
+def _log_gain(entry: Entry) -> np.ndarray | None:
+    return None if entry.gain_map is None or entry.sampler == BASELINE else np.log2(entry.gain_map)
+
+
 def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[Row]:
     height, width, _ = scene.reference.image.shape
     aspect, reference = height / width, to_srgb(scene.reference.image, exposure)
-    rows = [Row("image", aspect, lambda entry: to_srgb(entry.image, exposure), reference)]
+    rows = [Row("image", "image", aspect, lambda entry: to_srgb(entry.image, exposure), reference)]
     for number, (x, y, w, h) in enumerate(scene.crops):
         window = np.s_[y : y + h, x : x + w]
 
@@ -78,6 +86,7 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
 
         rows.append(
             Row(
+                "crop",
                 f"crop at {x}, {y}",
                 h / w,
                 cropped,
@@ -89,7 +98,11 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
     scale = variance_scale(list(variances.values()), "variance")
     rows.append(
         Row(
-            "variance", aspect, lambda e: log10(variances[id(e)]) if id(e) in variances else None, scale=scale
+            "variance",
+            "variance",
+            aspect,
+            lambda e: log10(variances[id(e)]) if id(e) in variances else None,
+            scale=scale,
         )
     )
     reach = gain_reach(entries)
@@ -100,11 +113,9 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
         {-reach: f"{2**reach}× worse", 0: "same", reach: f"{2**reach}× better"},
         "against independent",
     )
-    rows.append(
-        Row("gain", aspect, lambda e: None if e.gain_map is None else np.log2(e.gain_map), scale=scale)
-    )
-    scale = Scale("gray", 0, 2, {0: "0", 1: "1, white", 2: "2"}, "relative power")
-    return [*rows, Row("error spectrum", 1, lambda entry: entry.spectrum, scale=scale)]
+    rows.append(Row("gain", "gain", aspect, _log_gain, scale=scale))
+    scale = Scale("gray", 0, 2, {0: "0", 1: "1, white noise", 2: "2"}, "relative power")
+    return [*rows, Row("spectrum", "error spectrum", 1, lambda entry: entry.spectrum, scale=scale)]
 
 
 def show(axes: Axes, picture: np.ndarray, scale: Scale | None = None, frame: str | None = None) -> None:
@@ -165,6 +176,20 @@ def _caption(entry: Entry) -> str:
     )
 
 
+def _outline_crops(axes: Axes, crops: list[Crop]) -> None:
+    for (left, up, wide, tall), color in zip(crops, itertools.cycle(CROP_COLORS)):
+        axes.add_patch(
+            Rectangle((left - 0.5, up - 0.5), wide, tall, fill=False, edgecolor=color, linewidth=0.8)
+        )
+
+
+def _draw_key(page: _Page, x: float, y: float, height: float, scale: Scale) -> None:
+    draw_scale(page.axes(x + 0.3, y + 0.08, 0.11, height - 0.16), scale)
+    page.text(
+        x + 0.18, y + height / 2, scale.label, rotation=90, size=7.5 if height > 1 else 5.5, color="0.3"
+    )
+
+
 def _draw_band(
     page: _Page,
     top: float,
@@ -189,38 +214,21 @@ def _draw_band(
                 )
             if picture is not None:
                 show(axes := page.axes(x, y, panel, height), picture, row.scale, row.frame)
-                for crop_row, (left, up, wide, tall) in zip(
-                    rows[1:], scene.crops if row is rows[0] else (), strict=False
-                ):
-                    axes.add_patch(
-                        Rectangle(
-                            (left - 0.5, up - 0.5),
-                            wide,
-                            tall,
-                            fill=False,
-                            edgecolor=crop_row.frame,
-                            linewidth=0.8,
-                        )
-                    )
+                if row.kind == "image" and any(other.kind == "crop" for other in rows):
+                    _outline_crops(axes, scene.crops)
             elif entry:
-                page.text(x + panel / 2, y + height / 2, "no variance", color="0.5")
+                absence = "the baseline" if entry.sampler == BASELINE else "no variance"
+                page.text(x + panel / 2, y + height / 2, absence, color="0.5")
             elif row.scale:
-                draw_scale(page.axes(x + 0.06, y + 0.08, 0.11, height - 0.16), row.scale)
-                page.text(
-                    x + 0.38 + 0.06 * max(map(len, row.scale.ticks.values())),
-                    y + height / 2,
-                    row.scale.label,
-                    rotation=90,
-                    size=7.5 if height > 1 else 5.5,
-                    color="0.3",
-                )
+                _draw_key(page, x, y, height, row.scale)
             y += height + GAP
 
 
-def sheet_figure(scene: SceneFindings, exposure: float) -> Figure:
+def sheet_figure(scene: SceneFindings, exposure: float, kinds: Collection[str] = ROW_KINDS) -> Figure:
     entries = scene.at(scene.shown_level)
     rows = _rows(scene, entries, exposure)
     panel = PANEL * min(max(rows[0].aspect ** -0.5, 1), 1.8)
+    rows = [row for row in rows if row.kind in kinds]
     heights = [min(max(panel * row.aspect, 0.7), 1.7 * PANEL if row.aspect > 1 else PANEL) for row in rows]
     per_band = math.ceil(len(entries) / math.ceil(len(entries) / MAX_COLUMNS))
     bands = [entries[start : start + per_band] for start in range(0, len(entries), per_band)]

@@ -1,5 +1,6 @@
 """What every part of the scene model shares: immutability, strict keys, and the basic value types."""
 
+import re
 from collections.abc import Callable
 from dataclasses import is_dataclass
 from pathlib import Path
@@ -9,19 +10,14 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
-from tracer.errors import TracerError, suggest
+from tracer.errors import TracerError
+from tracer.scene import hints
 
 T = TypeVar("T")
 
 MAX_COORDINATE = 1e9
 """Squared distances and areas must fit a float32 with room to spare."""
 MAX_COLOR = 1e15
-MISPLACED = dict.fromkeys(("spp", "max_depth", "hide_emitters"), "Move it above the first table of the file.")
-MISPLACED |= dict.fromkeys(
-    ("position", "origin", "target", "look_at", "translate", "rotate"),
-    "Place things like this: transform = { origin = [0, 1, 5], target = [0, 0, 0] }, "
-    "or { translate = [0, 1, 0] }.",
-)
 
 
 class Model(BaseModel):
@@ -35,10 +31,8 @@ class Model(BaseModel):
         unknown = [key for key in given if key not in cls.model_fields] if isinstance(given, dict) else []
         if unknown:
             known = set(cls.model_fields) - {"type"}
-            hints = {key: MISPLACED.get(key) or suggest(str(key), known) for key in unknown}
-            text = " ".join(
-                dict.fromkeys(part for key, hint in hints.items() for part in (f"Unknown key {key!r}.", hint))
-            )
+            pairs = ((f"Unknown key {key!r}.", hints.for_key(str(key), known)) for key in unknown)
+            text = " ".join(dict.fromkeys(sentence for pair in pairs for sentence in pair))
             raise PydanticCustomError("unknown_key", "{text}", {"text": text, "key": unknown[0]})
         return given
 
@@ -61,10 +55,8 @@ def _three(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if not isinstance(value, list | tuple) or len(value) != 3:
-        hint = '. For a picture, write { type = "bitmap", filename = ... }' * (
-            isinstance(value, str) and "." in value
-        )
-        raise ValueError(f"expected three numbers such as [0, 1, 0.5], got {value!r:.60}{hint}")
+        hint = hints.for_triple(value)
+        raise ValueError(f"expected three numbers such as [1, 0.5, 0.2], got {value!r:.60}{hint}")
     return value
 
 
@@ -99,6 +91,8 @@ class Assets:
         return info.context or Assets(Path())
 
     def find(self, name: str | Path) -> Path:
+        if re.search(r"[\b\t\n\f\r]", str(name)):
+            raise TracerError(f"In {str(name)!r:.80} a backslash was read as an escape. Write paths with /.")
         relative = str(name).replace("\\", "/")
         try:
             for folder in self.folders:

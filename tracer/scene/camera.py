@@ -58,6 +58,13 @@ class Camera(Model):
         }
         return half * aspect / sides[axis]
 
+    @property
+    def pose(self) -> str:
+        """In words."""
+        _, _, forward, position = self.transform[:3].T
+        heading = forward.round(2) + 0.0
+        return "at {:g},{:g},{:g}, looking along {:g},{:g},{:g}".format(*position, *heading)
+
 
 class Filter(Model):
     type: Literal["box", "tent", "gaussian", "mitchell", "catmullrom", "lanczos"] = "box"

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from tracer.errors import suggest
+from tracer.scene import hints
 from tracer.scene.base import Coordinate, Model, grey
 from tracer.scene.textures import Bitmap, Texture
 
@@ -42,7 +43,9 @@ def _named_metal(name: str) -> str:
 
 def _at_most_one(value: Any) -> Any:
     if isinstance(value, tuple) and max(value) > 1:
-        raise ValueError(f"must lie between 0 and 1, got {max(value)}. Divide 8-bit colours by 255")
+        is_bytes = all(channel in range(256) for channel in value) and len(set(value)) > 1
+        hint = f". {hints.for_bytes(value)}" if is_bytes else ""
+        raise ValueError(f"must lie between 0 and 1, got {max(value):g}{hint}")
     return value
 
 

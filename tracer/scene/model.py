@@ -1,7 +1,7 @@
 """The scene: everything that determines a picture, as validated plain data."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -43,16 +43,7 @@ class Scene(Model):
 
     def parts(self) -> Iterator[Model]:
         """Every shape, light, material and texture, once each."""
-        seen = set[int]()
-
-        def walk(part: Any) -> Iterator[Model]:
-            if isinstance(part, Model) and id(part) not in seen:
-                seen.add(id(part))
-                yield part
-                for inner in vars(part).values():
-                    yield from walk(inner)
-
-        return (part for root in (*self.surfaces(), *self.lights) for part in walk(root))
+        return parts_of([*self.surfaces(), *self.lights])
 
     def surfaces(self) -> Iterator[AnySurface]:
         """Every shape that is not an instance, with those of each group once."""
@@ -79,6 +70,20 @@ class Scene(Model):
 
     def fingerprint(self) -> str:
         return _digest(self, {}).hex()
+
+
+def parts_of(roots: Iterable[Model]) -> Iterator[Model]:
+    """These models and all that they hold, once each."""
+    seen = set[int]()
+
+    def walk(part: Any) -> Iterator[Model]:
+        if isinstance(part, Model) and id(part) not in seen:
+            seen.add(id(part))
+            yield part
+            for inner in vars(part).values():
+                yield from walk(inner)
+
+    return (part for root in roots for part in walk(root))
 
 
 def _digest(part: Any, seen: dict[int, bytes]) -> bytes:

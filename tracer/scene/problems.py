@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tracer.errors import TracerError, suggest
+from tracer.errors import TracerError
+from tracer.scene import hints
 
 M = TypeVar("M", bound=BaseModel)
 Place = tuple[str | int, ...]
@@ -39,7 +40,7 @@ def explain(error: ValidationError, given: Any) -> Iterator[tuple[Place, str]]:
                 text = f"Too few numbers in {detail['input']!r:.60}."
             case "union_tag_invalid":
                 known = set(re.findall(r"'(\w+)'", context["expected_tags"])) - {"rgb"}
-                text = f"Unknown type {context['tag']!r}. {suggest(context['tag'], known)}"
+                text = f"Unknown type {context['tag']!r}. {hints.for_name(context['tag'], known)}"
             case "union_tag_not_found":
                 text = 'The key "type" is missing.'
             case "missing":
@@ -48,6 +49,8 @@ def explain(error: ValidationError, given: Any) -> Iterator[tuple[Place, str]]:
                 text = str(context["error"])
             case "tuple_type" if isinstance(detail["input"], dict):
                 text = f"Expected a list. In TOML, head each entry with double brackets: [[{place[-1]}]]."
+            case "model_type" if isinstance(detail["input"], list) and len(place) == 1:
+                text = f"There can be only one. In TOML, head it with single brackets: [{place[-1]}]."
             case "model_type" | "model_attributes_type":
                 text = f"Expected a table of keys, got {detail['input']!r:.60}."
             case _:

@@ -17,16 +17,13 @@ def _triangles(shape: Any) -> int:
 
 def summarise(scene: Scene) -> dict[str, Any]:
     surfaces, parts = list(scene.surfaces()), list(scene.parts())
-    lights = ["area" for shape in surfaces if shape.emission is not None] + [
-        light.type for light in scene.lights
-    ]
+    lamps = ["area" for shape in surfaces if shape.emission is not None]
     film, camera = scene.film, scene.camera
     return {
         "name": scene.name,
         "film": f"{film.width}x{film.height}, {film.filter.type} filter"
         + (f", crop {film.crop}" if film.crop else ""),
-        "camera": ("thin lens" if camera.aperture_radius else camera.type)
-        + " at {:g},{:g},{:g}".format(*camera.transform[:3, 3]),
+        "camera": f"{'thin lens' if camera.aperture_radius else camera.type} {camera.pose}",
         "spp": scene.spp,
         "max_depth": scene.max_depth,
         "shapes": Counter(shape.type for shape in scene.shapes),
@@ -37,6 +34,6 @@ def summarise(scene: Scene) -> dict[str, Any]:
         "picture_pixels": sum(
             {id(p.pixels): p.pixels.size // 3 for p in parts if isinstance(p, Picture)}.values()
         ),
-        "lights": Counter(lights),
+        "lights": Counter(lamps + [light.type for light in scene.lights]),
         "hash": scene.fingerprint(),
     }

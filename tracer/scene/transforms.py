@@ -41,9 +41,8 @@ def tangents(direction: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     x, y, z = _unit(direction, "origin and target are the same point; move one")
     sign = np.copysign(1, z)
     skew = -x * y / (sign + z)
-    return np.array([1 - sign * x * x / (sign + z), sign * skew, -sign * x]), np.array(
-        [skew, sign - y * y / (sign + z), -y]
-    )
+    first = np.array([1 - sign * x * x / (sign + z), sign * skew, -sign * x])
+    return first, np.array([skew, sign - y * y / (sign + z), -y])
 
 
 def look_at(origin: ArrayLike, target: ArrayLike, up: ArrayLike | None = None) -> np.ndarray:
@@ -108,6 +107,21 @@ def _as_matrix(given: Any) -> np.ndarray:
     return matrix
 
 
+def _with_third_axis(step: Any) -> Any:
+    if not isinstance(step, dict):
+        return step
+    unchanged = {"scale": 1, "translate": 0}
+    pairs = (key for key in unchanged if isinstance(step.get(key), list | tuple) and len(step[key]) == 2)
+    return step | {key: [*step[key], unchanged[key]] for key in pairs}
+
+
+def _uv_matrix(given: Any) -> np.ndarray:
+    """Texture space has two axes, so two numbers will do."""
+    if isinstance(given, list):
+        return _as_matrix([_with_third_axis(step) for step in given])
+    return _as_matrix(_with_third_axis(given))
+
+
 def _invertible(given: Any) -> np.ndarray:
     matrix = _as_matrix(given)
     axes = matrix[:3, :3]
@@ -124,5 +138,5 @@ def is_similarity(axes: np.ndarray) -> bool:
 
 
 Transform = Annotated[np.ndarray, PlainValidator(_invertible)]
-UvTransform = Annotated[np.ndarray, PlainValidator(_as_matrix)]
+UvTransform = Annotated[np.ndarray, PlainValidator(_uv_matrix)]
 IDENTITY = _as_matrix([])

@@ -34,9 +34,9 @@ def _locate(source: str | Path) -> Path:
         raise TracerError(f"{path}: cannot read it ({error.strerror}).") from None
     if path.suffix or len(path.parts) > 1:
         raise TracerError(f"{path}: there is no such file. `tracer scenes` lists the built-in scenes.")
-    raise TracerError(
-        f"{source!r} is neither a file nor a built-in scene. {suggest(str(source), builtin_scenes())}"
-    )
+    files = [f"{source}{suffix}" for suffix in READERS if Path(f"{source}{suffix}").is_file()]
+    hint = f"Did you mean {files[0]}?" if files else suggest(str(source), builtin_scenes())
+    raise TracerError(f"{source!r} is neither a file nor a built-in scene. {hint}")
 
 
 def load_scene(

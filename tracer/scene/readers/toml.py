@@ -1,43 +1,45 @@
 """Our own format: the scene model written as TOML, plus named parts and parameters (docs/scenes.md)."""
 
+import logging
+import math
 import re
 import tomllib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
-from tracer.errors import TracerError, suggest
-from tracer.scene.assets.limits import MAX_NESTING, MAX_SCENE_BYTES, read_bytes
+from tracer.errors import suggest
+from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.base import Assets
-from tracer.scene.materials import Material
+from tracer.scene.materials import AnyMaterial, Material
 from tracer.scene.model import Scene
 from tracer.scene.problems import Place, dotted, explain, refuse
+from tracer.scene.readers.toml_syntax import parse
 from tracer.scene.shapes import Group
 
 FORMAT_VERSION = 1
 NAMED = {"materials": Material, "groups": Group}
+MATERIAL_TYPES = {kind.model_fields["type"].default for kind in get_args(AnyMaterial)}
 STAND_INS = {"materials": {"type": "diffuse"}, "groups": {"shapes": []}}
 """For a part that is wrong, so that the rest of the file is still checked."""
 REFERENCES = {"material": "materials", "back": "materials", "other": "materials", "group": "groups"}
-SYNTAX_HINTS = {
-    "Invalid value": 'Text needs "quotes", lists need [a, b], and 0.5 needs its 0.',
-    "inline table": "A table in { braces } must stay on one line.",
-    "initial character": "A table in { braces } must stay on one line, with no comma at its end.",
-    "hex value": "Write paths with / or in 'single quotes'.",
-    "Unescaped": "Write paths with / or in 'single quotes'.",
-    "Cannot": "Give each key once, and head each shape or light with [[double brackets]].",
-}
-
-
+log = logging.getLogger(__name__)
 _adapter = cache(TypeAdapter)
 """Building one takes far longer than using it."""
 
 
 class _Reported(Exception):
     """The problem is already on the list."""
+
+
+def _looks_like_radians(angle: Any) -> bool:
+    """A multiple of π/12 up to a whole turn, as people round it."""
+    if not isinstance(angle, float) or angle.is_integer() or not 0.5 < abs(angle) < 6.3:
+        return False
+    return abs(math.remainder(angle, math.pi / 12)) < 0.005
 
 
 class _Reader:
@@ -62,10 +64,13 @@ class _Reader:
                 found = next((number for number in later if key.search(self.lines[number])), found)
         return None if found is None else found + 1
 
-    def report(self, place: Place, text: str) -> _Reported:
+    def located(self, place: Place, text: str) -> str:
         line = self.line_of(place)
         where = f"{self.path}:{line}" if line else str(self.path)
-        self.problems.append(": ".join(filter(None, (where, dotted(place), text))))
+        return ": ".join(filter(None, (where, dotted(place), text)))
+
+    def report(self, place: Place, text: str) -> _Reported:
+        self.problems.append(self.located(place, text))
         return _Reported()
 
     def expand(self, value: Any, place: Place, depth: int) -> Any:
@@ -83,9 +88,14 @@ class _Reader:
             if value[1:] not in self.tables["parameters"]:
                 raise self.report(place, f"{value} is not set. Give it a default under [parameters].")
             value = self.tables["parameters"][value[1:]]
+        if {"rotate", "angle"} & set(place[-2:]) and _looks_like_radians(value):
+            hint = f"Angles are in degrees. Did you mean {math.degrees(value):.0f}?"
+            log.warning(self.located(place, hint))
         if isinstance(value, str) and (table := REFERENCES.get(str(place[-1]))):
             if value not in self.tables[table]:
                 hint = suggest(value, self.tables[table]) if self.tables[table] else "Add that table."
+                if table == "materials" and value in MATERIAL_TYPES:
+                    hint = f'For a material of that type, write {{ type = "{value}" }}.'
                 self.report(place, f"There is no [{table}.{value}]. {hint}")
                 return STAND_INS[table]
             with suppress(_Reported):
@@ -150,18 +160,7 @@ class _Reader:
 
 
 def read(path: Path, parameters: dict[str, str], any_integrator: bool) -> Scene:
-    try:
-        text = read_bytes(path, MAX_SCENE_BYTES).decode("utf-8-sig")
-        document = tomllib.loads(text)
-    except UnicodeDecodeError:
-        raise TracerError(f"{path}: TOML files must be UTF-8 text. Save it as UTF-8.") from None
-    except ValueError as error:
-        hint = next(
-            (hint for sign, hint in SYNTAX_HINTS.items() if sign in str(error)), SYNTAX_HINTS["Invalid value"]
-        )
-        raise TracerError(f"{path}: not valid TOML: {error}. {hint}") from None
-    except RecursionError:
-        raise TracerError(f"{path}: it nests past the limit of {MAX_NESTING} levels.") from None
+    text, document = parse(path)
     reader = _Reader(path, text)
     try:
         scene = reader.scene(document, parameters)
