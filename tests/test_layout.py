@@ -4,7 +4,7 @@ import ast
 
 from conftest import ROOT
 
-BASICS = {"errors", "files", "version"}
+BASICS = {"errors", "files", "timing", "version"}
 MAY_IMPORT = {"lanes": set(), "scene": set(), "samplers": {"lanes", "scene"}}
 for later, earlier in (
     ("transport", "samplers"),

@@ -12,6 +12,7 @@ from pydantic import Field
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.maps import Crop
 from tracer.analysis.metrics import Reference
+from tracer.contenders import Entrants, contenders, unique_name
 from tracer.diffing import ImageLike, our_result, read_reference
 from tracer.engine.checkpoint import Checkpoint, check_resumable
 from tracer.engine.darkness import warn_if_black
@@ -29,7 +30,7 @@ from tracer.scene.base import Model
 from tracer.scene.oversights import warn_of_oversights
 from tracer.scene.problems import validated
 from tracer.study import Study
-from tracer.trials import Trial, Trials, contenders, unique_name
+from tracer.trials import Trial, Trials
 
 DEFAULT_COUNTS = (4, 16, 64)
 TIME_SLACK = 1.3
@@ -92,11 +93,12 @@ def _warn_of_unequal_times(findings: SceneFindings, seconds: float) -> None:
 
 def compare(
     scenes: Scene | str | Path | Sequence[Scene | str | Path],
-    samplers: SamplerLike | Sequence[SamplerLike] = HEADLINE_SAMPLERS,
+    samplers: Entrants = HEADLINE_SAMPLERS,
     spp: int | Sequence[int] | None = None,
     replicates: int = 8,
     seed: int = 0,
     *,
+    baseline: SamplerLike = "independent",
     time: float | None = None,
     adaptive: bool = False,
     crops: Sequence[Crop] = (),
@@ -113,8 +115,9 @@ def compare(
     progress: Progress | None = None,
     **view: Unpack[View],
 ) -> Study:
-    """Measure samplers against each other and against `independent`, on one scene or several.
+    """Measure samplers against each other and against `baseline`, on one scene or several.
 
+    Given as a dictionary, its keys name them in tables and figures.
     They get equal counts (`spp`, by default 4, 16 and 64), or `time` seconds for each image. A spec that ends
     in "+adaptive" samples adaptively, and `adaptive` adds such a twin of each sampler. The sheet enlarges
     the `crops`, and shows the `sheet_rows` at the count `sheet_spp`, by default the highest.
@@ -126,7 +129,7 @@ def compare(
     budget = validated(_Budget, {"replicates": replicates, "time": time})
     hardware = validated(Hardware, {"threads": threads, "scheduler": scheduler, "device": device})
     counts = sorted(set(listed(DEFAULT_COUNTS if spp is None else spp)))
-    rivals = contenders(listed(samplers), adaptive)
+    rivals = contenders(samplers, baseline, adaptive)
     loaded = [staged(scene, view) for scene in listed(scenes)]
     if time is not None and spp is not None:
         raise TracerError("Samplers get either equal counts or equal time. Give --spp or --time, not both.")
@@ -162,6 +165,8 @@ def compare(
             warn_if_black(plan.scene, found[-1].entries[0].noise.mean)
             if budget.time:
                 _warn_of_unequal_times(found[-1], budget.time)
+    for name in dict.fromkeys(e.sampler for findings in found for e in findings.entries if e.biased):
+        log.warning(f"{name} is biased, so its variance flatters it. `tracer samplers --check` can find why.")
     study = Study(found, exposure, tuple(listed(sheet_rows)))
     if output is not None:
         study.save(output)

@@ -23,6 +23,7 @@ from tracer.report.scatter import points_figure, points_table
 from tracer.report.style import png_bytes, save_figure
 from tracer.report.tables import Cell, Table, measured
 from tracer.samplers import Sampler, SamplerLike, get_sampler
+from tracer.samplers.custom import FEWEST_SETS, FunctionSampler
 from tracer.scene.base import Model
 from tracer.scene.problems import validated
 
@@ -47,6 +48,16 @@ class _IntegralSettings(Model):
     functions: list[str] = Field(min_length=1)
     trials: int = Field(ge=48)
     seed: int = Field(ge=0)
+
+
+def _sampler(spec: SamplerLike) -> Sampler:
+    """Only a few pixels are looked at here, so a small bank serves."""
+    sampler = get_sampler(spec)
+    return (
+        sampler.model_copy(update={"most_sets": FEWEST_SETS})
+        if isinstance(sampler, FunctionSampler)
+        else sampler
+    )
 
 
 def _specs(given: SamplerLike | Sequence[SamplerLike]) -> list[SamplerLike]:
@@ -105,7 +116,7 @@ def points(
     Dimensions count from 0, and the measures are of the first projection. `dimensions` asks for more
     coordinates than the projections need.
     """
-    chosen = list(map(get_sampler, _specs(samplers)))
+    chosen = list(map(_sampler, _specs(samplers)))
     sizes = {sampler.count_step for sampler in chosen} - {1}
     if count is None:
         count = min(sizes, default=DEFAULT_POINTS)
@@ -144,7 +155,7 @@ class IntegralStudy:
 
 def _method(spec: SamplerLike) -> Sampler | Neyman:
     if not isinstance(spec, str) or spec.partition(":")[0] != "neyman":
-        return get_sampler(spec)
+        return _sampler(spec)
     match = re.fullmatch(r"neyman(?::strata=(\d{1,4}))?", spec)
     strata = int(match[1] or 16) if match else 0
     if not strata or math.isqrt(strata) ** 2 != strata:
@@ -189,7 +200,7 @@ def check_sampler(
     sampler: SamplerLike, counts: Sequence[int] | None = None
 ) -> dict[int, list[conformance.Check]]:
     """The conformance checks on a sampler's raw points, for each count."""
-    sampler = get_sampler(sampler)
+    sampler = _sampler(sampler)
     counts = listed(counts) if counts else (CHECK_COUNTS if sampler.count_step == 1 else [sampler.count_step])
     for count in counts:
         if not 1 <= count <= 4096:

@@ -19,13 +19,14 @@ from tracer.engine.repacking import pack_or_reuse
 from tracer.engine.settings import Hardware, Sampling, View, staged
 from tracer.errors import TracerError
 from tracer.files import check_writable
-from tracer.lanes import Stopwatch, current_target
+from tracer.lanes import current_target
 from tracer.result import SUFFIXES, Result, check_exposure, load_result, output_path
 from tracer.samplers import Sampler, SamplerLike, get_sampler
 from tracer.scene import Scene
 from tracer.scene.oversights import warn_of_oversights
 from tracer.scene.problems import validated
 from tracer.scene.textures import Picture
+from tracer.timing import Stopwatch
 
 log = logging.getLogger(__name__)
 

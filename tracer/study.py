@@ -11,11 +11,13 @@ from tracer.analysis.findings import Overall, SceneFindings, summarise
 from tracer.analysis.metrics import DEFINITION
 from tracer.files import slug, write_text
 from tracer.report.curves import convergence_figure
+from tracer.report.exports import as_csv, as_json, result_rows
 from tracer.report.exr import write_exr
+from tracer.report.latex import as_latex
 from tracer.report.page import notebook_view, report_page
 from tracer.report.sheet import ROW_KINDS, sheet_figure
 from tracer.report.style import png_bytes, save_figure
-from tracer.report.tables import KEY, Table, all_tables, as_csv, as_json, as_latex, result_rows
+from tracer.report.tables import KEY, Table, all_tables
 
 MAIN_COLUMNS = ("spp", "rank", "sampler", "rel. variance", "untrimmed", "gain", "seconds", "bias")
 
@@ -84,6 +86,9 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<Study of {', '.join(scene.name for scene in self.scenes)}: {len(self.rows)} rows>"
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, self.tables()))
 
     def _repr_html_(self) -> str:
         figures = [

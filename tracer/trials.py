@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from tracer.analysis.findings import BASELINE, SceneFindings, measure
+from tracer.analysis.findings import SceneFindings, measure
 from tracer.analysis.maps import Crop
 from tracer.analysis.metrics import Reference
+from tracer.contenders import Contender
 from tracer.engine.adaptive import MIN_SPP
 from tracer.engine.checkpoint import Checkpoint
 from tracer.engine.film import Film
@@ -24,48 +24,15 @@ from tracer.engine.workers import available_cores
 from tracer.errors import TracerError
 from tracer.rendering import Meter, plan, warn_of_non_finite
 from tracer.report.colors import to_srgb
-from tracer.samplers import SAMPLERS, Sampler, SamplerLike, get_sampler
+from tracer.samplers import Sampler, get_sampler
+from tracer.samplers.custom import BadPoints
 from tracer.scene import Scene
 from tracer.scene.model import MAX_SAMPLES
 
-ADAPTIVE = "+adaptive"
 REFERENCE_REPLICATES, REFERENCE_FACTOR = 8, 4
 """The reference has 32 times the samples of the highest count."""
 EQUAL_TIME = 0
 log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Contender:
-    label: str
-    sampler: Sampler
-    adaptive: bool
-
-
-def unique_name(name: str, taken: Sequence[str]) -> str:
-    candidates = (name, *(f"{name} ({number})" for number in range(2, len(taken) + 3)))
-    return next(candidate for candidate in candidates if candidate not in taken)
-
-
-def _identity(spec: SamplerLike, sampler: Sampler) -> Any:
-    """Two functions or files may share a name and still differ."""
-    if sampler.name in SAMPLERS:
-        return sampler.spec
-    return spec if isinstance(spec, str | Path) else id(spec)
-
-
-def contenders(specs: Sequence[SamplerLike], with_adaptive_twins: bool) -> list[Contender]:
-    """The baseline comes first, asked for or not."""
-    found: dict[tuple[Any, bool], Contender] = {}
-    for spec in (BASELINE, *specs):
-        marked = isinstance(spec, str) and spec.endswith(ADAPTIVE)
-        sampler = get_sampler(str(spec).removesuffix(ADAPTIVE) if marked else spec)
-        has_twin = with_adaptive_twins and bool(found)
-        for adapts in sorted({marked, marked or has_twin}):
-            taken = ["reference", *(other.label for other in found.values())]
-            label = unique_name(sampler.spec + ADAPTIVE * adapts, taken)
-            found.setdefault((_identity(spec, sampler), adapts), Contender(label, sampler, adapts))
-    return list(found.values())
 
 
 @dataclass(frozen=True)
@@ -117,10 +84,12 @@ class Trials:
             for count in counts:
                 try:
                     self.planned.append(self._trial(contender, count, count, self._replicates))
+                except BadPoints:
+                    raise
                 except TracerError as error:
                     refusals[count] = error
             for count, refusal in refusals.items():
-                if len(refusals) == len(counts) or contender.label == BASELINE:
+                if len(refusals) == len(counts) or contender is rivals[0]:
                     raise refusal
                 log.warning(f"{contender.label} is left out at {count} spp. {refusal}")
 
@@ -147,7 +116,7 @@ class Trials:
                 self.planned.append(self._trial(contender, EQUAL_TIME, found["fitting"], self._replicates))
 
     def add_reference(self) -> None:
-        highest = max(trial.sampling.spp for trial in self.planned if trial.label == BASELINE)
+        highest = max(trial.sampling.spp for trial in self.planned if trial.label == self.planned[0].label)
         spp = min(1 << (REFERENCE_FACTOR * max(highest, 16) - 1).bit_length(), MAX_SAMPLES)
         contender = Contender("reference", get_sampler(None), False)
         self.planned.append(self._trial(contender, spp, spp, REFERENCE_REPLICATES, REFERENCE))

@@ -9,8 +9,7 @@ import numpy as np
 from tracer.analysis import intervals, maps, metrics
 from tracer.analysis.intervals import Estimate, jackknifed_mean, positive_estimate, ratio
 from tracer.analysis.metrics import Noise, Reference
-
-BASELINE = "independent"
+from tracer.samplers.independent import Independent
 
 
 @dataclass
@@ -84,6 +83,7 @@ class SceneFindings:
     name: str
     reference: Reference
     entries: list[Entry]
+    """The baseline's come first."""
     crops: list[maps.Crop]
     preferred_level: int | None = None
     slopes: dict[str, dict[str, Estimate]] = field(init=False, default_factory=dict)
@@ -93,7 +93,7 @@ class SceneFindings:
         for level in self.levels:
             self._hold_contest(self.at(level))
         for sampler in dict.fromkeys(entry.sampler for entry in self.entries):
-            own = [entry for entry in self.entries if entry.sampler == sampler]
+            own = self.of(sampler)
             self.slopes[sampler] = {
                 name: intervals.estimate(
                     intervals.slope(
@@ -120,6 +120,10 @@ class SceneFindings:
         )
 
     @property
+    def baseline_name(self) -> str:
+        return self.entries[0].sampler
+
+    @property
     def levels(self) -> list[int]:
         return sorted({entry.level for entry in self.entries})
 
@@ -131,13 +135,15 @@ class SceneFindings:
     def at(self, level: int) -> list[Entry]:
         return [entry for entry in self.entries if entry.level == level]
 
+    def of(self, sampler: str) -> list[Entry]:
+        return [entry for entry in self.entries if entry.sampler == sampler]
+
     def baseline(self, level: int) -> Entry:
-        return next(entry for entry in self.at(level) if entry.sampler == BASELINE)
+        return self.at(level)[0]
 
     def _hold_contest(self, rivals: list[Entry]) -> None:
         baseline = self.baseline(rivals[0].level)
         ranks = intervals.ranks([entry.score for entry in rivals])
-        weights = self.reference.weights
         for entry, (rank, tied) in zip(rivals, ranks, strict=True):
             entry.rank, entry.tied = rank, tied
             matching = ratio(baseline.noise.rel_variance, entry.noise.rel_variance) * baseline.spp
@@ -145,11 +151,13 @@ class SceneFindings:
                 e.statistics["rel_variance"].reliable for e in (entry, baseline)
             )
             entry.statistics["gain"] = positive_estimate(ratio(baseline.score, entry.score), reliable)
-            entry.statistics["equivalent_spp"] = positive_estimate(matching, reliable)
-            if entry.noise.variance_map is not None and baseline.noise.variance_map is not None:
-                entry.gain_map = maps.gain_map(
-                    baseline.noise.variance_map * weights, entry.noise.variance_map * weights
-                )
+            # Only independent samples are known to have a variance of 1 / count.
+            is_known = baseline.record["sampler"] == Independent.name and not baseline.record["adaptive"]
+            entry.statistics["equivalent_spp"] = (
+                positive_estimate(matching, reliable) if is_known else Estimate()
+            )
+            if entry.noise.relative is not None and baseline.noise.relative is not None:
+                entry.gain_map = maps.gain_map(baseline.noise.relative, entry.noise.relative)
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from tracer.analysis.metrics import grey
+from tracer.analysis.metrics import UncertainMap, grey
 
 Crop = tuple[int, int, int, int]
 SMOOTHING = 1.5
 """In pixels. One pixel's variance is far too noisy to divide by, so neighbours are averaged first."""
+STANDARD_ERRORS = 2.5
 SPECTRUM_SIDE = 64
 
 
@@ -15,11 +16,14 @@ def _smoothed(values: np.ndarray) -> np.ndarray:
     return ndimage.gaussian_filter(values.astype(float), SMOOTHING)
 
 
-def gain_map(baseline_variance: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """How many times less variance than the baseline. 1 where neither has any."""
-    return ((_smoothed(grey(baseline_variance)) + 1e-20) / (_smoothed(grey(variance)) + 1e-20)).astype(
-        np.float32
-    )
+def gain_map(baseline: UncertainMap, other: UncertainMap) -> np.ndarray:
+    """How many times less variance than the baseline. 1 where chance, such as a firefly, could explain it."""
+    before, after = _smoothed(baseline.values), _smoothed(other.values)
+    # The square of a Gaussian filter is a narrower one, scaled.
+    chance = ndimage.gaussian_filter(baseline.variances + other.variances, SMOOTHING / np.sqrt(2))
+    chance /= 4 * np.pi * SMOOTHING**2
+    is_real = np.square(before - after) > STANDARD_ERRORS**2 * chance
+    return np.where(is_real, (before + 1e-20) / (after + 1e-20), 1).astype(np.float32)
 
 
 def error_spectrum(replicates: np.ndarray, centre: np.ndarray) -> np.ndarray:

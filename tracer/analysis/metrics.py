@@ -1,6 +1,7 @@
 """Noise and error of images. docs/variance.md defines each measure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
@@ -60,6 +61,12 @@ def flip(image: np.ndarray, reference: np.ndarray) -> tuple[float, np.ndarray]:
     return float(mean), errors.reshape(image.shape[:2])
 
 
+class UncertainMap(NamedTuple):
+    values: np.ndarray
+    variances: np.ndarray
+    """Of the values, as estimates."""
+
+
 @dataclass(frozen=True)
 class Noise:
     """What a stack of replicates says about itself. The statistics are jackknifed."""
@@ -72,6 +79,8 @@ class Noise:
     rel_variance: np.ndarray
     rel_variance_untrimmed: np.ndarray
     reliable: tuple[bool, bool, bool] = (True, True, True)
+    relative: UncertainMap | None = None
+    """Relative variance, in grey."""
 
 
 def measure_noise(replicates: np.ndarray, reference: Reference) -> Noise:
@@ -85,6 +94,7 @@ def measure_noise(replicates: np.ndarray, reference: Reference) -> Noise:
     plain, relative = grey(squares), grey(squares * weights)
     maps = plain / (count - 1), trimmed(relative) / (count - 1), relative / (count - 1)
     rows, fireflies = [[part.mean() for part in maps]], np.zeros(plain.shape, bool)
+    scatter = np.zeros_like(relative)
     outlier = stdtrit(count - 2, 1 - FIREFLY_ALARM / count) ** 2 / (count - 2)  # Grubbs's test.
     for image in replicates:
         deviation = image - mean
@@ -97,6 +107,7 @@ def measure_noise(replicates: np.ndarray, reference: Reference) -> Noise:
                 for part in (np.maximum(plain - grey(share), 0), trimmed(others), others)
             ]
         )
+        scatter += np.square(own / count - relative / (count * (count - 1)))
         fireflies |= (own > outlier * others) & (grey(deviation) > 0) & (own > 0.01)
     statistics = np.array(rows).T
     reliable = (is_spread_out(maps[0]), is_spread_out(maps[1]), is_spread_out(maps[2]))
@@ -109,6 +120,7 @@ def measure_noise(replicates: np.ndarray, reference: Reference) -> Noise:
         statistics[1],
         statistics[2],
         reliable,
+        UncertainMap(maps[2], scatter * (count / (count - 1))),
     )
 
 
@@ -123,7 +135,8 @@ def squared_error(replicates: np.ndarray, reference: Reference, relative: bool) 
         errors.append(squared.mean() - noise.mean())
         pooled += squared
     shared_variance = 2 * float(np.square(noise).sum()) / noise.size**2
-    return estimate(jackknifed_mean(np.array(errors)), shared_variance, is_spread_out(pooled))
+    found = estimate(jackknifed_mean(np.array(errors)), shared_variance, is_spread_out(pooled))
+    return replace(found, low=min(0.0, found.value)) if found.low < 0 else found
 
 
 def _block_sums(image: np.ndarray) -> np.ndarray:

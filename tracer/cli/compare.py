@@ -20,10 +20,14 @@ def compare(
         list[str] | None,
         Option(
             metavar="SPEC",
-            help=f"Repeat for each. {o.SPEC_HELP} End it in +adaptive to sample adaptively. "
+            help=f"Repeat for each. {o.SPEC_HELP} End it in +adaptive to sample adaptively, or start it "
+            "with NAME= to name it in figures. all stands for every built-in one. "
             "By default independent, stratified, poisson and sobol.",
         ),
     ] = None,
+    baseline: Annotated[
+        str, Option(metavar="SPEC", help="The sampler that gains are measured against.")
+    ] = "independent",
     spp: Annotated[
         str | None, Option(metavar="N,N,...", help="Samples per pixel. By default 4,16,64.")
     ] = None,
@@ -52,12 +56,12 @@ def compare(
     as_json: o.Json = False,
     **shared: Any,
 ) -> None:
-    """Compare samplers: ranked tables with intervals, figures for a paper, and an interactive page."""
+    """Compare samplers: ranked tables with intervals, figures and LaTeX for a paper, and a web page."""
     counts = o.numbers(spp, "--spp", "4,16,64", any_length=True)
     crops = [o.numbers(text, "--crop", "0,0,32,32") for text in crop or ()]
     from tracer import comparing
     from tracer.analysis.metrics import DEFINITION
-    from tracer.report.tables import KEY
+    from tracer.report.tables import KEY, gain_definition
     from tracer.samplers import HEADLINE_SAMPLERS
 
     with progress_bar() as progress:
@@ -67,6 +71,7 @@ def compare(
             counts,
             replicates,
             seed,
+            baseline=baseline,
             time=time,
             adaptive=adaptive,
             crops=crops,
@@ -89,11 +94,13 @@ def compare(
             print_table(table)
         print(
             DEFINITION,
+            gain_definition(study.scenes[0]),
             KEY,
             *(f"{name} is not randomised: it has error (rel. MSE) but no variance." for name in fixed),
             sep="\n",
         )
-    say(f"Wrote {output / 'index.html'}, with sheet.png, convergence.png and results.csv beside it.")
+    beside = "sheet and convergence (.png, .pdf) and results (.csv, .json, .tex)"
+    say(f"Wrote {output / 'index.html'}, and beside it {beside}.")
     if open_page:
         import webbrowser
 
@@ -113,7 +120,7 @@ def diff(
 ) -> None:
     """Measure the error of images from any renderer, and map it."""
     from tracer import diffing
-    from tracer.report.tables import without_nan
+    from tracer.report.exports import without_nan
 
     difference = diffing.diff(a, b, reference, exposure=exposure)
     difference.save(output := o.figure_path(output))

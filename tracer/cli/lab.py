@@ -29,8 +29,9 @@ def _list_samplers() -> None:
     ]
     print_rows(["sampler", "what it is", "best counts", "parameters, with defaults"], rows)
     print(
-        "\nYour own: a .py file that defines points(n, dimensions, rng), "
-        "or point sets in a .npy or text file."
+        "\nYour own: a .py file whose points(n, dimensions, rng) returns an (n, dimensions) array in [0, 1), "
+        "or point sets in a .npy or text file.\nA path takes its numbers four dimensions at a time, "
+        "each time from another set."
     )
     print("Both take :randomize=shift, xor or owen. Test one with --check.")
 

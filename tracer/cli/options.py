@@ -63,7 +63,7 @@ def parameters(defines: list[str] | None) -> dict[str, str]:
 
 def scene_changes(
     size: Annotated[
-        str | None, _scene_option(metavar="WxH", help="Image size. The field of view keeps its axis.")
+        str | None, _scene_option(metavar="WxH", help="Image size. A width alone keeps the shape.")
     ] = None,
     max_depth: Annotated[
         int | None, _scene_option(metavar="D", help="1 shows emitters, 2 is direct light, -1 is unlimited.")
@@ -82,7 +82,7 @@ def scene_changes(
     fov: Annotated[float | None, _scene_option(metavar="DEGREES", help="The field of view.")] = None,
 ) -> dict[str, Any]:
     return {
-        "size": numbers(size, "--size", "640x480"),
+        "size": int(size) if size and size.isdecimal() else numbers(size, "--size", "640x480"),
         "max_depth": max_depth,
         "filter": filter,
         "parameters": parameters(defines),

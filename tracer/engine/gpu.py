@@ -7,9 +7,9 @@ import numpy as np
 
 from tracer.engine.units import Outcome, Unit
 from tracer.engine.workers import Packer, Window, Workers, new_job, outcome_of, positions_of
-from tracer.lanes import Stopwatch
 from tracer.lanes.cuda import DeviceStruct, connect, launch_threads
 from tracer.lanes.target import CUDA
+from tracer.timing import Stopwatch
 from tracer.transport.megakernel import add_up_paths, follow_paths, new_workspace
 
 THREADS = 1 << 17

@@ -13,9 +13,9 @@ from tracer.engine.film import Film
 from tracer.engine.settings import Hardware, Sampling
 from tracer.engine.units import Pass, Unit, cut
 from tracer.engine.workers import Threads, Workers
-from tracer.lanes import Stopwatch
 from tracer.samplers.base import Sampler, randomise
 from tracer.scene import Scene
+from tracer.timing import Stopwatch
 from tracer.transport.packing import PackedScene, pack_scene
 
 Progress = Callable[[int], None]
@@ -68,10 +68,11 @@ class Renderer:
             self._workers.close()
             self._workers = None
 
-    def _develop(self, film: Film, units: Iterable[Unit], guard: Guard = nullcontext) -> None:
+    def _develop(self, film: Film, batches: Iterable[Iterable[Unit]], guard: Guard = nullcontext) -> None:
+        """The workers finish each batch before the next is asked for."""
         workers = self.start()
         watch, before = Stopwatch(), film.seconds
-        for unit, outcome in workers.outcomes(units):
+        for unit, outcome in itertools.chain.from_iterable(map(workers.outcomes, batches)):
             with guard():
                 film.add(unit, outcome)
                 film.seconds = before + watch.seconds
@@ -80,32 +81,32 @@ class Renderer:
     def _allocation(self, sampler: Sampler, sampling: Sampling, replicate: int) -> np.ndarray:
         renders, samples = adaptive.pilot_plan(sampling.spp)
         pilots = np.empty((renders, len(self.pixels), 3), np.float32)
-        draws = (randomise(sampler, samples, sampling.seed, PILOT, replicate, n) for n in range(renders))
+        draws = [randomise(sampler, samples, sampling.seed, PILOT, replicate, n) for n in range(renders)]
         units = (unit for n, draw in enumerate(draws) for unit in cut(Pass(n, draw, samples, self.pixels)))
-        self._develop(Film.blank(len(self.pixels), pilots), units)
-        return adaptive.allocate(
-            adaptive.relative_deviation(pilots.reshape(renders, self.height, self.width, 3)), sampling.spp
-        )
+        self._develop(Film.blank(len(self.pixels), pilots), [units])
+        deviation = adaptive.relative_deviation(pilots.reshape(renders, self.height, self.width, 3))
+        return adaptive.allocate(deviation, sampling.spp)
 
-    def _units(
-        self, sampler: Sampler, sampling: Sampling, family: int, number: int, film: Film
-    ) -> Iterator[Unit]:
+    def _passes(self, sampler: Sampler, sampling: Sampling, family: int, film: Film) -> Iterator[Pass]:
         spp, seed = sampling.spp, sampling.seed
-        if not sampling.adaptive:
-            yield from cut(Pass(number, randomise(sampler, spp, seed, family, number), spp, self.pixels))
-            return
-        counts = self._allocation(sampler, sampling, number)
-        if number == 0:
-            film.counts = counts + int(np.prod(adaptive.pilot_plan(spp)))
-        for count in np.unique(counts).tolist():
-            yield from cut(
-                Pass(
-                    number,
-                    randomise(sampler, count, seed, family, number, count),
-                    count,
-                    np.flatnonzero(counts == count),
-                )
-            )
+        for number in range(film.replicate, sampling.replicates):
+            if not sampling.adaptive:
+                yield Pass(number, randomise(sampler, spp, seed, family, number), spp, self.pixels)
+                continue
+            counts = self._allocation(sampler, sampling, number)
+            if number == 0:
+                film.counts = counts + int(np.prod(adaptive.pilot_plan(spp)))
+            for count in np.unique(counts).tolist():
+                draw = randomise(sampler, count, seed, family, number, count)
+                yield Pass(number, draw, count, np.flatnonzero(counts == count))
+
+    def _left_to_do(self, passes: Iterable[Pass], units_done: int) -> Iterator[Iterator[Unit]]:
+        for units in map(cut, passes):
+            done = list(itertools.islice(units, units_done))
+            units_done -= len(done)
+            if done:
+                self._progress(sum(unit.paths for unit in done))
+            yield units
 
     def render(
         self,
@@ -117,10 +118,11 @@ class Renderer:
     ) -> Film:
         """Go on from wherever `film` has got to."""
         film = film or Film.blank(len(self.pixels))
-        numbers = range(film.replicate, sampling.replicates)
-        units = (unit for number in numbers for unit in self._units(sampler, sampling, family, number, film))
-        if film.replicate or film.units:
-            done = sum(unit.paths for unit in itertools.islice(units, film.units))
-            self._progress(done + film.replicate * len(self.pixels) * sampling.spp)
-        self._develop(film, units, guard)
+        if film.replicate:
+            self._progress(film.replicate * len(self.pixels) * sampling.spp)
+        batches = self._left_to_do(self._passes(sampler, sampling, family, film), film.units)
+        # Workers that ran on while the clock stood still would flatter the sampler.
+        self._develop(
+            film, batches if sampler.prepares_untimed else [itertools.chain.from_iterable(batches)], guard
+        )
         return film

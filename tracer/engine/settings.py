@@ -20,8 +20,8 @@ MAX_THREADS = 4096
 class View(TypedDict, total=False):
     """Changes to a scene. Whatever is left out, or None, stays as the scene has it."""
 
-    size: tuple[int, int] | None
-    """Width and height. The field of view keeps its axis."""
+    size: tuple[int, int] | int | None
+    """Width and height, or a width that keeps the film's shape. The field of view keeps its axis."""
     max_depth: int | None
     filter: str | None
     crop: tuple[int, int, int, int] | None
@@ -93,13 +93,16 @@ def staged(source: Scene | str | Path, view: View) -> Scene:
     """Load a scene if need be, and apply the changes."""
     for key in view.keys() - View.__annotations__.keys():
         raise TypeError(f"Unknown setting {key!r}. {suggest(key, View.__annotations__)}")
-    geometry = validated(_Geometry, {key: view.get(key) for key in _Geometry.model_fields})
     if isinstance(source, Scene):
         if view.get("parameters") or view.get("integrator"):
             raise TracerError("parameters and integrator apply to scene files. Pass them to load_scene.")
         scene = source
     else:
         scene = load_scene(source, view.get("parameters"), view.get("integrator"))
+    given: dict[str, Any] = {key: view.get(key) for key in _Geometry.model_fields}
+    if isinstance(given["size"], int):
+        given["size"] = given["size"], max(given["size"] * scene.film.height // scene.film.width, 1)
+    geometry = validated(_Geometry, given)
     width, height = geometry.size or (None, None)
     film = edited(scene.film, width=width, height=height, filter=view.get("filter"), crop=view.get("crop"))
     depth = edited(Scene(max_depth=scene.max_depth), max_depth=view.get("max_depth")).max_depth

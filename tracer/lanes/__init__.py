@@ -1,6 +1,5 @@
 """SIMD lanes for Numba: the values, containers and functions that kernels are written with."""
 
-from tracer.lanes.cache import Stopwatch
 from tracer.lanes.containers import QUEUE_CAPACITY, Blocks, Bundle, Plugin, Queue, Table
 from tracer.lanes.kernel import Kernel, kernel, routine
 from tracer.lanes.maths import (
@@ -96,7 +95,6 @@ __all__ = [
     "Plugin",
     "Queue",
     "Record",
-    "Stopwatch",
     "Struct",
     "Table",
     "Target",

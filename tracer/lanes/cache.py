@@ -9,9 +9,9 @@ import logging
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -24,6 +24,7 @@ from tracer.errors import TracerError
 from tracer.files import atomic
 from tracer.lanes.kernel import Kernel
 from tracer.lanes.target import Target
+from tracer.timing import untimed
 
 ENTRY_SYMBOL = "tracer_entry"
 PACKAGE = Path(__file__).parent.parent
@@ -31,7 +32,6 @@ KEEP_SECONDS = 60 * 24 * 3600
 
 _lock = threading.Lock()
 _engines: list[Any] = []  # Loaded code lives as long as its engine.
-_durations: list[float] = []
 log = logging.getLogger(__name__)
 
 
@@ -97,25 +97,6 @@ def machine_code(kernel: Kernel, target: Target, plugins: Iterable[Kernel] = ())
     return code
 
 
-@contextmanager
-def compiling() -> Iterator[None]:
-    """Stopwatches leave out the time spent in here."""
-    started = time.perf_counter()
-    yield
-    _durations.append(time.perf_counter() - started)
-
-
-class Stopwatch:
-    """Wall time, less the time spent on compiling kernels and loading them from the cache."""
-
-    def __init__(self) -> None:
-        self._start = time.perf_counter() - sum(_durations)
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - sum(_durations) - self._start
-
-
 def load_object(code: bytes, target: Target) -> int:
     """The address of its `void entry(void **arguments, int64 batches)`."""
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target.machine())
@@ -127,7 +108,7 @@ def load_object(code: bytes, target: Target) -> int:
 
 @cache
 def _load(kernel: Kernel, target: Target) -> int:
-    with compiling():
+    with untimed():
         return load_object(machine_code(kernel, target), target)
 
 

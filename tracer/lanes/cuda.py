@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from tracer.errors import TracerError
-from tracer.lanes.cache import ENTRY_SYMBOL, compiling, machine_code
+from tracer.lanes.cache import ENTRY_SYMBOL, machine_code
 from tracer.lanes.containers import Table
 from tracer.lanes.kernel import Kernel
 from tracer.lanes.native import Memory, Struct
 from tracer.lanes.target import CUDA
+from tracer.timing import untimed
 
 try:
     from cuda.bindings import driver
 except ImportError:
     raise TracerError(
-        "A GPU needs CUDA's bindings. Install tracer with its extra: pip install '.[cuda]'."
+        "Device cuda needs an NVIDIA GPU with its driver, and tracer's extra: pip install '.[cuda]'."
     ) from None
 
 BLOCK = 128
@@ -100,7 +101,7 @@ class DeviceStruct(Struct):
 
 @cache
 def _function(kernel: Kernel, plugins: frozenset[Kernel]) -> Any:
-    with compiling():
+    with untimed():
         module = _checked(*driver.cuModuleLoadData(machine_code(kernel, CUDA, plugins) + b"\0"))
     return _checked(*driver.cuModuleGetFunction(module, ENTRY_SYMBOL.encode()))
 

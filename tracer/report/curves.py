@@ -14,6 +14,9 @@ from tracer.analysis.integrands import Convergence
 from tracer.analysis.intervals import Estimate
 from tracer.report.style import house_style, line_styles, log_axis, log_log, shortened
 
+CROWD = 5
+"""With more curves than this, bands would hide each other."""
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -24,15 +27,23 @@ class Curve:
     note: str = ""
 
 
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    quantity: str
+    curves: list[Curve]
+    guides: tuple[float, ...] = ()
+
+
 def _guides(axes: Axes, slopes: tuple[float, ...]) -> None:
     """A key of ideal slopes, in the corner that falling curves leave free."""
     (left, right), (bottom, top) = np.log(axes.get_xlim()), np.log(axes.get_ylim())
     for slope in slopes:
         rise = slope * (right - left) / (top - bottom)  # In fractions of the axes.
-        run = min(0.2, -0.28 / rise)
-        end = 0.7 + run, 0.98 + run * rise
+        run = min(0.24, -0.3 / rise)
+        end = 0.66 + run, 0.98 + run * rise
         dashes: Any = {"color": "0.6", "linewidth": 0.7, "linestyle": (0, (4, 3)), "zorder": 1}
-        axes.add_artist(Line2D((0.7, end[0]), (0.98, end[1]), transform=axes.transAxes, **dashes))
+        axes.add_artist(Line2D((0.66, end[0]), (0.98, end[1]), transform=axes.transAxes, **dashes))
         label: Any = {"textcoords": "offset points", "va": "center", "color": "0.45", "fontsize": 7.5}
         axes.annotate(f"−{-slope:g}", end, (3, -1), xycoords="axes fraction", **label)
 
@@ -66,54 +77,74 @@ def _panel(axes: Axes, curves: list[Curve], styles: dict[str, dict], guides: tup
         )
         style = styles[curve.sampler]
         lines += axes.plot(curve.counts, values, **style, linestyle=":" if curve.note else "-")
-        axes.fill_between(curve.counts, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
+        if len(shown) > CROWD:
+            axes.vlines(curve.counts, lows, highs, color=style["color"], linewidth=0.8)
+        else:
+            axes.fill_between(curve.counts, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
         slope = f"  {curve.slope.value:.2f}".replace("-", "−") if math.isfinite(curve.slope.value) else ""
         labels.append(shortened(curve.sampler, 30) + curve.note + slope)
     log_log(axes, sorted({count for curve in shown for count in curve.counts}))
     _guides(axes, guides)
-    outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(shown) > 5 else {"loc": "lower left"}
+    outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(shown) > CROWD else {"loc": "lower left"}
     axes.legend(
-        lines, labels, title="fitted slope", alignment="left", fontsize=7.5, title_fontsize=7.5, **outside
+        lines,
+        labels,
+        title="fitted slope" * bool(guides),
+        alignment="left",
+        fontsize=7.5,
+        title_fontsize=7.5,
+        **outside,
     )
 
 
-def _panels(panels: dict[str, list[Curve]], across: str, up: str, guides: tuple[float, ...]) -> Figure:
-    styles = line_styles(curve.sampler for curves in panels.values() for curve in curves)
-    columns = min(len(panels), 2 if len(panels) <= 4 else 3)
+def _figure(panels: list[Panel], across: str, columns: int | None = None) -> Figure:
+    styles = line_styles(curve.sampler for panel in panels for curve in panel.curves)
+    columns = columns or (2 if len(panels) == 4 else min(len(panels), 3))
     rows = -(-len(panels) // columns)
     with house_style():
-        figure = Figure(((4.6 if len(styles) <= 5 else 6.4) * columns, 3.6 * rows), layout="constrained")
-        for number, (title, curves) in enumerate(panels.items(), 1):
-            axes = figure.add_subplot(
-                rows, columns, number, title=shortened(title, 50), xlabel=across, ylabel=up
-            )
-            _panel(axes, curves, styles, guides)
+        figure = Figure(((4.6 if len(styles) <= CROWD else 6.4) * columns, 3.6 * rows), layout="constrained")
+        for number, panel in enumerate(panels, 1):
+            axes = figure.add_subplot(rows, columns, number, title=shortened(panel.title, 50))
+            axes.set(xlabel=across, ylabel=f"{panel.quantity}, with 95% interval")
+            _panel(axes, panel.curves, styles, panel.guides)
     return figure
 
 
-def convergence_figure(scenes: list[SceneFindings]) -> Figure:
+def _variances(scene: SceneFindings) -> Panel:
     """A sampler that is not randomised has no variance, so its relative MSE stands in."""
-
-    def curve(scene: SceneFindings, sampler: str) -> Curve:
-        own = [entry for entry in scene.entries if entry.sampler == sampler]
+    curves = []
+    for sampler, slopes in scene.slopes.items():
+        own = scene.of(sampler)
         name, note = ("rel_variance", "") if own[0].record["randomised"] else ("rel_mse", " (rel. MSE)")
         note += " (biased)" * any(entry.biased for entry in own)
-        return Curve(
-            sampler,
-            [e.spp for e in own],
-            [e.statistics[name] for e in own],
-            scene.slopes[sampler]["rel_variance"],
-            note,
-        )
+        values = [entry.statistics[name] for entry in own]
+        curves.append(Curve(sampler, [entry.spp for entry in own], values, slopes["rel_variance"], note))
+    return Panel(scene.title, "relative variance", curves, (-1, -1.5))
 
-    panels = {scene.title: [curve(scene, sampler) for sampler in scene.slopes] for scene in scenes}
-    return _panels(panels, "samples per pixel", "relative variance, with 95% interval", (-1, -1.5))
+
+def _gains(scene: SceneFindings) -> Panel:
+    curves = [
+        Curve(own[0].sampler, [e.spp for e in own], [e.statistics["gain"] for e in own], Estimate())
+        for own in map(scene.of, scene.slopes)
+    ]
+    return Panel(f"{scene.title}, against {scene.baseline_name}", "gain", curves)
+
+
+def convergence_figure(scenes: list[SceneFindings]) -> Figure:
+    """Many curves of variance lie close together, so their gains stand beside them."""
+    if len(scenes[0].slopes) > CROWD and len(scenes[0].levels) > 1:
+        return _figure(
+            [draw(scene) for scene in scenes for draw in (_variances, _gains)], "samples per pixel", 2
+        )
+    return _figure(list(map(_variances, scenes)), "samples per pixel")
 
 
 def integration_figure(results: list[Convergence]) -> Figure:
-    panels: dict[str, list[Curve]] = {}
+    curves: dict[str, list[Curve]] = {}
     for result in results:
-        panels.setdefault(f"{result.integrand}: {result.description}", []).append(
-            Curve(result.sampler, result.counts, result.mse, result.slope)
-        )
-    return _panels(panels, "samples", "mean squared error, with 95% interval", (-1, -1.5, -2, -3))
+        curve = Curve(result.sampler, result.counts, result.mse, result.slope)
+        curves.setdefault(f"{result.integrand}: {result.description}", []).append(curve)
+    guides = -1, -1.5, -2, -3
+    return _figure(
+        [Panel(title, "mean squared error", own, guides) for title, own in curves.items()], "samples"
+    )

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from tracer.analysis.findings import BASELINE, Entry, SceneFindings
+from tracer.analysis.findings import Entry, SceneFindings
 from tracer.analysis.maps import Crop
 from tracer.analysis.metrics import DEFINITION, grey
 from tracer.report.colors import decades, ramp, sampler_colors, to_srgb
@@ -70,10 +70,6 @@ class Row:
     frame: str | None = None
 
 
-def _log_gain(entry: Entry) -> np.ndarray | None:
-    return None if entry.gain_map is None or entry.sampler == BASELINE else np.log2(entry.gain_map)
-
-
 def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[Row]:
     height, width, _ = scene.reference.image.shape
     aspect, reference = height / width, to_srgb(scene.reference.image, exposure)
@@ -105,15 +101,19 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
             scale=scale,
         )
     )
+
+    def log_gain(entry: Entry) -> np.ndarray | None:
+        return None if entry.gain_map is None or entry is entries[0] else np.log2(entry.gain_map)
+
     reach = gain_reach(entries)
     scale = Scale(
         GAIN_COLORS,
         -reach,
         reach,
-        {-reach: f"{2**reach}× worse", 0: "same", reach: f"{2**reach}× better"},
-        "against independent",
+        {-reach: f"{2**reach}× worse", 0: "no clear gain", reach: f"{2**reach}× better"},
+        f"against {shortened(scene.baseline_name, 14)}",
     )
-    rows.append(Row("gain", "gain", aspect, _log_gain, scale=scale))
+    rows.append(Row("gain", "gain", aspect, log_gain, scale=scale))
     scale = Scale("gray", 0, 2, {0: "0", 1: "1, white noise", 2: "2"}, "relative power")
     return [*rows, Row("spectrum", "error spectrum", 1, lambda entry: entry.spectrum, scale=scale)]
 
@@ -166,13 +166,13 @@ class _Page:
         self.figure.add_artist(Line2D(*ends, color=color, linewidth=2.5, solid_capstyle="butt"))
 
 
-def _caption(entry: Entry) -> str:
+def _caption(entry: Entry, biased: bool) -> str:
     found, count = entry.statistics, "" if entry.level else f"{entry.spp} spp, "
     if entry.noise.variance_map is None:
         return f"{count}not randomised\nrel. MSE {as_text(found['rel_mse'].value)}"
     return (
         f"rel. variance {as_text(found['rel_variance'].value)}\n{count}gain "
-        f"{measured(found['gain'], '×').text}{', biased' * entry.biased}"
+        f"{measured(found['gain'], '×').text}{', biased' * biased}"
     )
 
 
@@ -200,10 +200,14 @@ def _draw_band(
     panel: float,
 ) -> None:
     colors = sampler_colors(entry.sampler for entry in scene.entries)
+    baseline = scene.baseline(band[0].level)
+    biased = {entry.sampler for entry in scene.entries if entry.biased}
     for column, entry in enumerate([*band, None]):
         x, y = LEFT + column * (panel + GAP), top + HEADER
         if entry:
-            page.heading(x, top, panel, entry.sampler, _caption(entry), colors[entry.sampler])
+            page.heading(
+                x, top, panel, entry.sampler, _caption(entry, entry.sampler in biased), colors[entry.sampler]
+            )
         else:
             page.heading(x, top, panel, "reference", shortened(scene.reference.label, 28), "0.8")
         for row, height in zip(rows, heights, strict=True):
@@ -217,7 +221,7 @@ def _draw_band(
                 if row.kind == "image" and any(other.kind == "crop" for other in rows):
                     _outline_crops(axes, scene.crops)
             elif entry:
-                absence = "the baseline" if entry.sampler == BASELINE else "no variance"
+                absence = "the baseline" if entry is baseline else "no variance"
                 page.text(x + panel / 2, y + height / 2, absence, color="0.5")
             elif row.scale:
                 _draw_key(page, x, y, height, row.scale)

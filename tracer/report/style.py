@@ -25,6 +25,7 @@ SETTINGS: Any = {
     "font.size": 8.5,
     "axes.titlesize": 9.5,
     "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -94,6 +95,8 @@ def log_axis(axes: Axes) -> None:
         exponent = math.floor(math.log10(value) + 1e-9)
         digit = round(value / 10**exponent)
         wanted = digit == 1 or high < 5 * low or (high < 200 * low and digit in (2, 5))
+        if low > 0.1 and high < 100:
+            return f"{value:g}" * wanted
         return (f"{digit}×" * (digit > 1) + power_of_ten(exponent)) if wanted else ""
 
     axes.yaxis.set_major_formatter(FuncFormatter(label))

@@ -1,9 +1,5 @@
-"""A study's numbers as rows, and those rows as text, CSV, JSON and LaTeX."""
+"""A study's numbers as tables for people to read."""
 
-import csv
-import dataclasses
-import io
-import json
 import math
 import re
 from dataclasses import dataclass
@@ -13,12 +9,10 @@ from tracer.analysis.findings import Entry, Overall, SceneFindings
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.metrics import DEFINITION
 
-RESULTS_VERSION = 1
-KEY = "± is half the 95% interval; = marks a tie; * marks an interval that a few pixels dominate."
-LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"}
-LATEX_ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-LATEX_ESCAPES |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-LATEX_ESCAPES |= {"±": r"$\pm$", "×": r"$\times$", "−": "$-$", "–": "--", "²": "$^2$", "\n": " "}
+KEY = (
+    "A rank is one more than the number of samplers that are surely better, and = marks a tie. "
+    "± is half the 95% interval; * marks an interval that a few pixels dominate."
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,13 @@ class Table:
     title: str
     headings: list[str]
     rows: list[list[Cell]]
+    note: str = ""
+    """What a reader needs who sees the table alone."""
+
+    def __str__(self) -> str:
+        lines = [self.headings, *([cell.text for cell in row] for row in self.rows)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join([self.title, *("  ".join(map(str.rjust, line, widths)) for line in lines)])
 
 
 def figure(value: float) -> str:
@@ -71,7 +72,7 @@ def _rank(item: Entry | Overall) -> Cell:
 def ranked(items: list[Any]) -> list[Any]:
     def order(item: Any) -> tuple[float, ...]:
         gain = item.statistics["gain"] if isinstance(item, Entry) else item.gain
-        return item.level, item.rank or math.inf, -gain.value
+        return item.level, item.rank is None, -gain.value if math.isfinite(gain.value) else -math.inf
 
     return sorted(items, key=order)
 
@@ -103,10 +104,17 @@ def _cells(entry: Entry) -> dict[str, Cell]:
     }
 
 
+def gain_definition(scene: SceneFindings) -> str:
+    cost = "relative variance" if scene.levels[0] else "relative variance times seconds"
+    return f"Gain: the {cost} of {scene.baseline_name} over that of the sampler."
+
+
 def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) -> Table:
     rows = [_cells(entry) for entry in ranked(scene.entries)]
     headings = list(columns or rows[0])
-    return Table(scene.title, headings, [[row[heading] for heading in headings] for row in rows])
+    method = "{width}×{height} pixels, {replicates} replicates.".format(**scene.entries[0].record)
+    note = f"{method} {DEFINITION} {gain_definition(scene)} {KEY}"
+    return Table(scene.title, headings, [[row[heading] for heading in headings] for row in rows], note)
 
 
 def slope_table(scene: SceneFindings) -> Table:
@@ -119,7 +127,7 @@ def slope_table(scene: SceneFindings) -> Table:
     )
 
 
-def summary_table(summary: list[Overall]) -> Table:
+def summary_table(summary: list[Overall], baseline: str) -> Table:
     rows = [
         [
             Cell(str(o.level or "equal time"), o.level),
@@ -131,10 +139,19 @@ def summary_table(summary: list[Overall]) -> Table:
         for o in ranked(summary)
     ]
     return Table(
-        "All scenes: geometric means against independent",
+        f"All scenes: geometric means against {baseline}",
         ["spp", "rank", "sampler", "gain", "gain in efficiency"],
         rows,
     )
+
+
+def gains_table(scenes: list[SceneFindings]) -> Table:
+    """A row for each sampler, and a column for each scene."""
+    level = scenes[0].shown_level
+    columns = [{e.sampler: measured(e.statistics["gain"], "×") for e in scene.at(level)} for scene in scenes]
+    rows = [[_name(name), *(column.get(name, Cell("–")) for column in columns)] for name in columns[0]]
+    title = f"Gain on each scene, at {f'{level} spp' if level else 'equal time'}"
+    return Table(title, ["sampler", *(scene.name for scene in scenes)], rows, gain_definition(scenes[0]))
 
 
 def all_tables(
@@ -143,108 +160,6 @@ def all_tables(
     tables = []
     for scene in scenes:
         tables += [ranking_table(scene, columns), *([slope_table(scene)] if len(scene.levels) > 1 else [])]
-    return tables + ([summary_table(summary)] if len(scenes) > 1 else [])
-
-
-def _flat(name: str, estimate: Estimate) -> dict[str, Any]:
-    return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
-
-
-def result_rows(scenes: list[SceneFindings]) -> list[dict[str, Any]]:
-    """One flat row for each scene, sampler and count."""
-    rows = []
-    for scene in scenes:
-        for entry in scene.entries:
-            row = {
-                "scene": scene.name,
-                "sampler": entry.sampler,
-                "spp": entry.spp,
-                "replicates": entry.record["replicates"],
-            }
-            row |= {"rank": entry.rank, "tied": entry.tied}
-            slopes = scene.slopes[entry.sampler]
-            estimates = entry.statistics | {
-                "slope": slopes["rel_variance"],
-                "slope_untrimmed": slopes["rel_variance_untrimmed"],
-            }
-            for name, estimate in estimates.items():
-                row |= _flat(name, estimate)
-            row |= {
-                "bias_p": entry.bias_p,
-                "biased": entry.biased,
-                "firefly_pixels": int(entry.noise.fireflies.sum()),
-            }
-            row |= {"non_finite_samples": entry.record["non_finite_samples"]}
-            rows.append(
-                row | {"unreliable": " ".join(name for name, e in estimates.items() if not e.reliable)}
-            )
-    return rows
-
-
-def without_nan(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: without_nan(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [without_nan(inner) for inner in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def as_csv(rows: list[dict[str, Any]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    output = io.StringIO()
-    writer = csv.DictWriter(output, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    for row in without_nan(rows):
-        writer.writerow(
-            {k: f"'{v}" if isinstance(v, str) and re.match(r"\s*[=+\-@]", v) else v for k, v in row.items()}
-        )
-    return output.getvalue()
-
-
-def as_json(scenes: list[SceneFindings], summary: list[Overall], files: list[str]) -> str:
-    document = {
-        "format_version": RESULTS_VERSION,
-        "definition": DEFINITION,
-        "files": files,
-        "rows": result_rows(scenes),
-        "summary": [dataclasses.asdict(overall) for overall in summary],
-        "scenes": [
-            {
-                "name": s.name,
-                "reference": s.reference.label,
-                "crops": s.crops,
-                "renders": [e.record for e in s.entries],
-            }
-            for s in scenes
-        ],
-    }
-    return json.dumps(without_nan(document), indent=1)
-
-
-def as_latex(tables: list[Table]) -> str:
-    def escaped(text: str) -> str:
-        return "".join(LATEX_ESCAPES.get(character, character) for character in text)
-
-    def typeset(cell: Cell) -> str:
-        if isinstance(cell.key, str):
-            return escaped(cell.text)
-        return re.sub(r"(\d)e(-?\d+)", r"\1$\\cdot 10^{\2}$", escaped(cell.text))
-
-    lines = [r"% Needs \usepackage{booktabs}."]
-    for table in tables:
-        alignment = "".join("l" if isinstance(cell.key, str) else "r" for cell in table.rows[0])
-        note = f" {DEFINITION} {KEY}" if "rel. variance" in table.headings else ""
-        lines += [
-            r"\begin{table}",
-            r"\centering\footnotesize",
-            rf"\caption{{{escaped(table.title + '.' + note)}}}",
-        ]
-        lines += [
-            rf"\begin{{tabular}}{{{alignment}}}",
-            r"\toprule",
-            " & ".join(map(escaped, table.headings)) + r" \\",
-            r"\midrule",
-        ]
-        lines += [" & ".join(map(typeset, row)) + r" \\" for row in table.rows]
-        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
-    return "\n".join(lines)
+    return tables + (
+        [gains_table(scenes), summary_table(summary, scenes[0].baseline_name)] if len(scenes) > 1 else []
+    )

@@ -44,6 +44,7 @@ class Sampler(Model):
     summary: ClassVar[str] = ""
     best_counts: ClassVar[str] = "any"
     users_file: ClassVar[str] = ""
+    prepares_untimed: ClassVar[bool] = False
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
         """Called once for each replicate, with the samples per pixel and that replicate's generator."""

@@ -17,13 +17,19 @@ from tracer.samplers.bank import Randomisation, bank_plugin, to_fixed
 from tracer.samplers.base import DIMENSIONS_PER_SLOT, Request, Sample, Sampler
 from tracer.samplers.userfiles import users_code
 from tracer.scene.assets.limits import read_bytes
+from tracer.timing import untimed
 
 MAX_BANK_BYTES = 1 << 30
+BANK_POINTS, FEWEST_SETS, MOST_SETS = 1 << 18, 64, 1024
 PointsFunction = Callable[[int, int, np.random.Generator], Any]
 log = logging.getLogger(__name__)
 
 
-class OutOfRange(TracerError):
+class BadPoints(TracerError):
+    """What a function returns is wrong, whatever the count."""
+
+
+class OutOfRange(BadPoints):
     """Points lie outside the unit cube."""
 
 
@@ -50,10 +56,17 @@ class _Custom(Sampler):
 class FunctionSampler(_Custom):
     """`function(n, dimensions, rng)` makes one set. A bank of them is drawn afresh for each replicate."""
 
+    prepares_untimed = True
+
     function: PointsFunction = Field(exclude=True)
     source: bytes = Field(default_factory=lambda: os.urandom(16), exclude=True, repr=False)
     """Without a file, nothing says that two functions are the same."""
-    sets: int = Field(64, ge=1, le=1 << 16, description="sets in the bank")
+    most_sets: int = Field(MOST_SETS, exclude=True)
+    sets: int | None = Field(None, ge=1, le=1 << 16, description="sets in the bank")
+
+    def _bank_size(self, count: int) -> int:
+        """Pixels that share a set err together. With few sets, that shows in FLIP and the error spectrum."""
+        return self.sets or min(max(BANK_POINTS // count, FEWEST_SETS), self.most_sets)
 
     def fingerprint(self, count: int) -> str:
         """One set is part of it, since the function may read data or call code from other files."""
@@ -63,17 +76,20 @@ class FunctionSampler(_Custom):
 
     def _set(self, count: int, rng: np.random.Generator) -> np.ndarray:
         with users_code(self.label):
-            points = np.asarray(self.function(count, DIMENSIONS_PER_SLOT, rng), float)
+            returned = self.function(count, DIMENSIONS_PER_SLOT, rng)
+            points = np.asarray(returned, float)
+        if returned is None:
+            raise BadPoints(f"{self.label}: points(n, dimensions, rng) returned None. Is `return` missing?")
         if points.shape != (shape := (count, DIMENSIONS_PER_SLOT)):
-            raise TracerError(
+            raise BadPoints(
                 f"{self.label}: points(n, dimensions, rng) must return the shape {shape}, not {points.shape}."
             )
         return _checked(points, self.label)
 
     def check_count(self, count: int) -> None:
-        if self.sets * count * DIMENSIONS_PER_SLOT * 4 > MAX_BANK_BYTES:
+        if (sets := self._bank_size(count)) * count * DIMENSIONS_PER_SLOT * 4 > MAX_BANK_BYTES:
             raise TracerError(
-                f"{self.label}: {self.sets} sets of {count} points are past the limit of 1 GB. Lower sets=."
+                f"{self.label}: {sets} sets of {count} points are past the limit of 1 GB. Lower sets=."
             )
 
         first, again, *others = (self._set(count, np.random.default_rng(seed)) for seed in (0, 0, 1, 2, 3))
@@ -89,9 +105,9 @@ class FunctionSampler(_Custom):
             )
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
-        return bank_plugin(
-            np.array([self._set(count, rng) for _ in range(self.sets)]), count, self.randomize, rng
-        )
+        with untimed():
+            sets = np.array([self._set(count, rng) for _ in range(self._bank_size(count))])
+        return bank_plugin(sets, count, self.randomize, rng)
 
 
 class FileSampler(_Custom):

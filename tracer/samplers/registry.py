@@ -92,6 +92,8 @@ def get_sampler(spec: SamplerLike | None) -> Sampler:
     text = DEFAULT_SAMPLER if spec is None else str(spec).strip()
     # The colon of a Windows drive is followed by a slash.
     name, options = [*re.split(r":(?![\\/])", text, maxsplit=1), ""][:2]
+    if "," in name and not Path(name).is_file():
+        raise TracerError(f"{text}: name one sampler at a time. Repeat --sampler for each.")
     if Path(name).suffix:
         kind, given = _from_file(Path(name))
     elif (known := ALIASES.get(name.lower(), name.lower())) in SAMPLERS:

@@ -15,7 +15,7 @@ from tracer.analysis.metrics import DEFINITION, grey
 from tracer.engine.adaptive import DARK
 from tracer.report.colors import decades, ramp, sampler_colors
 from tracer.report.sheet import GAIN_COLORS, gain_reach
-from tracer.report.tables import KEY, Table, measured
+from tracer.report.tables import KEY, Table, gain_definition, measured
 
 PIXEL_BUDGET = 5_000_000
 """About 120 MB of page. Past it the lower counts are left out, since browsers balk at much more."""
@@ -99,7 +99,7 @@ def report_page(scenes: list[SceneFindings], tables: list[Table], convergence: b
         title=title,
         data=data,
         tables=tables,
-        note=f"{DEFINITION} {KEY}",
+        note=f"{DEFINITION} {gain_definition(scenes[0])} {KEY}",
         convergence=_data_url(convergence),
         script=script,
         styles=styles,

@@ -3,7 +3,7 @@ const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const colors = new Map(data.colors);
 const MODES = ["image", "variance", "gain", "error"];
-const MEANINGS = { variance: "variance", gain: "gain over independent", error: "relative squared error" };
+const MEANINGS = { variance: "variance", gain: "gain over the baseline", error: "relative squared error" };
 const REFERENCE = "reference";
 
 const state = {
