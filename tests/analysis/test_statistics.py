@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import tracer
-from tracer.analysis import intervals, metrics
+from tracer.analysis import intervals, maps, metrics
 from tracer.analysis.integrands import integrands
 from tracer.analysis.metrics import Reference
 from tracer.samplers import get_sampler
@@ -79,3 +79,31 @@ def test_a_biased_sampler_is_caught():
 
     rows = tracer.compare("cornell", ["sobol", lopsided], 16, size=(48, 48)).rows
     assert [row["biased"] for row in rows] == [False, False, True]
+
+
+def test_the_variance_map_of_a_study_is_numpys():
+    images = disk_images(4, 3, 0)
+    noise = metrics.measure_noise(images, TRUTH)
+    np.testing.assert_allclose(noise.variance_map, images.var(axis=0, ddof=1), rtol=1e-6)
+
+
+def test_a_gain_map_shows_real_gains_and_not_chance():
+    rng = np.random.default_rng(0)
+    reference = Reference(np.ones((128, 128, 3)), np.zeros((128, 128, 3)))
+    plain, other = rng.normal(1, 0.1, (2, 8, 128, 128, 1)).repeat(3, axis=-1)
+    other[:, :, :64] = 1 + (other[:, :, :64] - 1) / 2
+    other[3, 64, 96] = 50
+    gains = maps.gain_map(*(metrics.measure_noise(images, reference).relative for images in (plain, other)))
+    assert np.median(gains[:, :60]) == pytest.approx(4, rel=0.05)
+    # Each blurred spot covers about 28 pixels, so this allows three times the normal tail.
+    assert (gains[:, 68:] != 1).mean() < 3 * 2 * stats.norm.sf(maps.STANDARD_ERRORS)
+    assert (gains[62:67, 94:99] == 1).all()
+
+
+def test_a_numpy_sampler_has_no_false_spike_in_its_spectrum():
+    def white(n, dimensions, rng):
+        return rng.random((n, dimensions))
+
+    entry = tracer.compare("shadows", white, 16, replicates=16, size=(128, 64)).scenes[0].entries[1]
+    # A shared bank adds 4096 / sets to the middle bins together. That would be 64 for 64 sets.
+    assert entry.spectrum[31:34, 31:34].mean() < 2

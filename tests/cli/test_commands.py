@@ -61,7 +61,7 @@ def test_render_names_its_files_and_prints_only_the_record(run, tmp_path):
     [
         ("render cornel", "Did you mean 'cornell'"),
         ("render cornell --spp 0", "spp"),
-        ("render cornell --size 12", "640x480"),
+        ("render cornell --size 12x", "640x480"),
         ("render cornell --crop 250,0,10,10", "does not fit"),
         ("render shadows -D lmap=1", "Did you mean 'lamp'"),
         ("render cornell --spp 1000000 -o sky.exr/x", "cannot write"),

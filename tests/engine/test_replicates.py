@@ -1,16 +1,21 @@
 """The promises of a render: true variance, exact counts, the same bits every time."""
 
 import gc
+import time
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import tracer
+from tracer import timing
 from tracer.analysis.metrics import relative_variance
 from tracer.engine import repacking
-from tracer.samplers import HEADLINE_SAMPLERS, SAMPLERS
+from tracer.engine.renderer import Renderer
+from tracer.engine.settings import Hardware, Sampling, staged
+from tracer.samplers import HEADLINE_SAMPLERS, SAMPLERS, get_sampler
 from tracer.scene import Camera, ConstantSky, Diffuse, Film, Rectangle, Scene, Sphere, look_at
 from tracer.transport.packing import pack_scene
 
@@ -173,3 +178,29 @@ def test_a_loop_packs_a_loaded_scene_once_and_notices_every_change(monkeypatch):
     assert (tracer.render("cornell", spp=2, **views[1]).image == reused[1]).all()
     gc.collect()
     assert not repacking._latest
+
+
+def test_each_adaptive_replicate_has_a_pilot_of_its_own():
+    with Renderer(staged("cup", SMALL), Hardware()) as renderer:
+        first, second = (
+            renderer._allocation(get_sampler(None), Sampling(spp=16), number) for number in (0, 1)
+        )
+    assert (first != second).any()
+
+
+def test_a_loop_notices_a_change_of_lights_alone():
+    dim = Scene(film=Film(width=2, height=2), lights=[ConstantSky(radiance=1)])
+    bright = dim.replace(lights=[ConstantSky(radiance=2)])
+    assert [tracer.render(scene, spp=1).image.mean() for scene in (dim, bright)] == [1, 2]
+
+
+def test_a_users_python_is_not_part_of_the_render_time(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock[0] + time.perf_counter()))
+    monkeypatch.setattr(timing, "_left_out", 0.0)
+
+    def slow(n, dimensions, rng):
+        clock[0] += 3600
+        return rng.random((n, dimensions))
+
+    assert 0 < tracer.render("cornell", slow, 4, 2, **SMALL).record["render_seconds"] < 3600

@@ -55,12 +55,8 @@ def test_every_file_with_a_kernel_is_in_the_stamp():
 
 
 def test_widths_have_entries_of_their_own():
-    assert (
-        len(
-            {cache._cache_path([trace_paths], replace(current_target(), width=width)) for width in (1, 8, 16)}
-        )
-        == 3
-    )
+    targets = (replace(current_target(), width=width) for width in (1, 8, 16))
+    assert len({cache._cache_path([trace_paths], target) for target in targets}) == 3
 
 
 def test_swapping_the_sampler_does_not_recompile_the_renderer(monkeypatch):

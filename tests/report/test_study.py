@@ -167,3 +167,41 @@ def test_pictures_are_srgb(tmp_path):
     sky = Scene(film=Film(width=1, height=1), lights=[tracer.scene.ConstantSky(radiance=(0.001, 0.107, 7))])
     tracer.render(sky, spp=1, output=tmp_path / "sky", exposure=1)
     assert Image.open(tmp_path / "sky.png").getpixel((0, 0)) == (7, 127, 255)
+
+
+def test_the_reference_shares_no_numbers_with_a_contender(tmp_path):
+    """A second study, at the count of the first one's reference, would meet the same stream."""
+    settings = {"samplers": "lattice", "size": (6, 4), "output": tmp_path}
+    reference = tracer.compare("shadows", spp=16, **settings).scenes[0].reference
+    contender = tracer.compare("shadows", spp=64, **settings).scenes[0].entries[1]
+    assert reference.label == "512 spp"
+    assert not np.allclose(contender.noise.mean, reference.image, rtol=1e-5)
+
+
+def test_names_and_another_baseline(tmp_path):
+    usual = tracer.compare("shadows", ["sobol", "cmj"], 16, size=40).rows
+    study = tracer.compare("shadows", {"Ours": "cmj", "Owen": "sobol"}, 16, baseline="Owen", size=40)
+    typed = tracer.compare("shadows", ["Ours=cmj", "Owen=sobol"], 16, baseline="sobol", size=40)
+    for rows in study.rows, typed.rows:
+        assert [(row["sampler"], row["baseline"]) for row in rows] == [("Owen", "Owen"), ("Ours", "Owen")]
+        assert rows[1]["gain"] == pytest.approx(usual[2]["gain"] / usual[1]["gain"])
+        assert np.isnan(rows[1]["equivalent_spp"])
+    assert study.scenes[0].reference.image.shape == (25, 40, 3)
+    assert "Ours" in str(study)
+    with pytest.raises(tracer.TracerError, match="another baseline"):
+        tracer.compare("shadows", baseline="sobol:scramble=none")
+
+
+def test_a_sheet_for_a_slide(tmp_path):
+    study = tracer.compare("shadows", "sobol", sheet_rows=["image"], sheet_spp=4, output=tmp_path, **SMALL)
+    width, height = Image.open(tmp_path / "sheet.png").size
+    assert (width > 1.7 * height, study.scenes[0].shown_level) == (True, 4)
+    with pytest.raises(tracer.TracerError, match="Did you mean 'crop'"):
+        tracer.compare("shadows", sheet_rows=["crops"])
+    with pytest.raises(tracer.TracerError, match="cannot show 8"):
+        tracer.compare("shadows", sheet_spp=8)
+
+
+def test_transposed_points_stop_a_study():
+    with pytest.raises(tracer.TracerError, match="must return the shape"):
+        tracer.compare("shadows", lambda n, dimensions, rng: rng.random((dimensions, n)), **SMALL)

@@ -155,7 +155,7 @@ def test_everything_unsupported_is_listed_at_once(load):
         ("[1, 2, 3]", "nan", "radiance"),
         ("[1, 2, 3]", "1\nspp = 4", "above the first table"),
         ("[0, 0, 4]", "[0, 0, 0]", "same point"),
-        ('"mesh"', "mesh", "line 18.*quotes"),
+        ('"mesh"', "mesh", "s.toml:18: .*quotes"),
         (
             '"roughdielectric"\nint_ior = 1.4',
             '"blendbsdf"\nmaterial = "glass"\nother = "glass"',
@@ -251,6 +251,17 @@ def test_a_bare_obj_with_its_materials(load, tmp_path):
     assert metal.material.material.metallic == (1, 1, 1)
     old = load(legacy(XML).replace('<ref id="glass"/>', "").replace("mésh es/a.obj", "m.obj"))
     assert [shape.material.type for shape in old.shapes] == [shape.material.type for shape in scene.shapes]
+
+
+def test_a_height_map_under_both_its_names_counts_once(load, tmp_path):
+    write_image(tmp_path / "a.png", np.zeros((2, 2, 3), np.uint8))
+    (tmp_path / "m.mtl").write_text("newmtl a\nnorm a.png\nmap_bump a.png\nbump a.png\n")
+    material = load("mtllib m.mtl\nusemtl a\n" + OBJ, "m.obj").shapes[0].material
+    assert (material.type, material.material.type, material.material.material.type) == (
+        "normalmap",
+        "bumpmap",
+        "diffuse",
+    )
 
 
 def test_a_bare_model_is_framed_under_a_sky(load):

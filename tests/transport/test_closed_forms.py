@@ -193,3 +193,23 @@ def test_non_finite_samples_are_counted(caplog):
     )
     assert result.record["non_finite_samples"] == 24 * 24 * 3 * 2
     assert "NaN or infinite" in caplog.text
+
+
+def test_a_stretched_instance_is_shaded_like_the_stretched_mesh():
+    positions, faces, _ = bumpy_sphere(6)
+    ball, stretch = (
+        MeshData.checked(positions, faces, positions),
+        rotate((0, 0, 1), 30) @ scale((1, 0.2, 0.6)),
+    )
+    alone = Mesh(data=ball, transform=stretch)
+    placed = model.Instance(group=model.Group(shapes=[Mesh(data=ball)]), transform=stretch)
+    camera = Camera(transform=look_at((0, 0, 4), (0, 0, 0)))
+    sun = model.DirectionalLight(direction=(1, -2, -1), irradiance=3)
+    first, second = (
+        tracer.render(
+            Scene(camera=camera, film=FILM, shapes=[shape], lights=[sun], max_depth=2), spp=16
+        ).image
+        for shape in (alone, placed)
+    )
+    assert first.max() > 0.3
+    assert np.abs(first - second).sum() < 0.002 * first.sum()
