@@ -22,6 +22,7 @@ import tracer
 from tracer.analysis.metrics import relative_variance
 from tracer.engine.renderer import Renderer
 from tracer.engine.settings import Hardware, Sampling, staged
+from tracer.lanes import current_target
 from tracer.samplers import SAMPLERS, get_sampler
 
 SPP, TIMED_SIZE, NOISE_SIZE, NOISE_REPLICATES = 64, (256, 256), (96, 96), 8
@@ -123,7 +124,7 @@ def scaling(files: Files) -> Rows:
         both, one, avx2 = best_times(
             [*(our_render(files(name), spp=16, threads=n) for n in (2, 1)), narrow_only(narrow)]
         )
-        yield [name, both / avx2, one / both]
+        yield [name, both / avx2 if current_target().has("avx512f") else "no AVX-512 here", one / both]
 
 
 def _peak_of_command(*arguments: Any, **environment: str) -> tuple[float, float, dict[str, Any]]:

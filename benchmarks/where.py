@@ -53,4 +53,5 @@ if __name__ == "__main__":
             child = [sys.executable, __file__, "--child", sys.argv[1]]
             subprocess.run(["perf", "record", "-q", "-e", "cpu-clock", "-o", data.name, *child], check=True)
             options = ["--stdio", "-q", "--sort", "symbol", "--percent-limit", "1"]
-            subprocess.run(["perf", "report", "-i", data.name, *options], check=True)
+            report = subprocess.check_output(["perf", "report", "-i", data.name, *options], text=True)
+            print(*(" ".join(line.split()[:3:2]) for line in report.splitlines() if line), sep="\n")

@@ -10,8 +10,6 @@ from pathlib import Path
 from PIL import Image
 
 GALLERY = Path("renders/gallery")
-README_ROWS = 0.591
-"""The share of the sheet, from the top, that the README shows."""
 
 
 def tracer(command: str) -> None:
@@ -34,16 +32,15 @@ def tour() -> None:
 
 def gallery(scratch: Path) -> None:
     folder = shlex.quote(str(scratch))
-    tracer(f"render showpiece --spp 256 --replicates 2 -o {folder}/showpiece")
-    publish(scratch / "showpiece.mean.png", "showpiece.png")
+    tracer(f"render showpiece --spp 1024 --adaptive --replicates 1 -o {folder}/showpiece")
+    publish(scratch / "showpiece.png", "showpiece.png")
     tracer(f"render showpiece --spp 16 --replicates 32 --size 600x300 -o {folder}/showpiece")
     publish(scratch / "showpiece.variance.png", "variance.png")
-    tracer(f"compare shadows --spp 1,4,16 --replicates 32 --crop 130,75,64,40 -o {folder}")
+    study = f"compare shadows --spp 1,4,16 --replicates 32 --crop 130,75,64,40 -o {folder}"
+    tracer(study)
     publish(scratch / "sheet.png", "sheet.png")
-    sheet = Image.open(scratch / "sheet.png").convert("RGB")
-    sheet.crop((0, 0, sheet.width, round(sheet.height * README_ROWS))).save(
-        GALLERY / "comparison.png", optimize=True
-    )
+    tracer(f"{study} --sheet-rows image,crop,variance")
+    publish(scratch / "sheet.png", "comparison.png")
     tracer(f"compare shadows cornell --spp 1,4,16,64 --size 128x96 -o {folder}")
     publish(scratch / "convergence.png", "convergence.png")
 
