@@ -10,6 +10,7 @@ from tracer.scene.assets.limits import MAX_NESTING, MAX_SCENE_BYTES, read_bytes
 
 HINTS = {
     r"[“”‘’]": 'Use straight "quotes", not the curly ones of a word processor.',
+    r"[\xa0\r]": "It holds a no-break space or an old Mac line ending. Retype it, or save it as plain text.",
     r"hex value|Unescaped": "Write paths with / or in 'single quotes'.",
     r"\n(.*\s)?//": "Comments start with #.",
     r"\n\s*\w+\s*:": "Write key = value, with an equals sign.",
