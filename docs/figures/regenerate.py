@@ -32,7 +32,7 @@ def tour() -> None:
 
 def gallery(scratch: Path) -> None:
     folder = shlex.quote(str(scratch))
-    tracer(f"render showpiece --spp 1024 --adaptive --replicates 1 -o {folder}/showpiece")
+    tracer(f"render showpiece --spp 2048 --adaptive --replicates 1 -o {folder}/showpiece")
     publish(scratch / "showpiece.png", "showpiece.png")
     tracer(f"render showpiece --spp 16 --replicates 32 --size 600x300 -o {folder}/showpiece")
     publish(scratch / "showpiece.variance.png", "variance.png")

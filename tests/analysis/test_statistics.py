@@ -97,7 +97,7 @@ def test_a_gain_map_shows_real_gains_and_not_chance():
     assert np.median(gains[:, :60]) == pytest.approx(4, rel=0.05)
     # Each blurred spot covers about 28 pixels, so this allows three times the normal tail.
     assert (gains[:, 68:] != 1).mean() < 3 * 2 * stats.norm.sf(maps.STANDARD_ERRORS)
-    assert (gains[62:67, 94:99] == 1).all()
+    assert (gains[60:69, 92:101] == 1).all()
 
 
 def test_a_numpy_sampler_has_no_false_spike_in_its_spectrum():

@@ -10,6 +10,8 @@ from PIL import Image
 
 import tracer
 from tracer.engine.renderer import Renderer
+from tracer.report.curves import convergence_figure
+from tracer.samplers import SAMPLERS
 from tracer.scene import Film, Scene
 
 SMALL = {"size": (40, 24), "spp": [4, 16]}
@@ -205,3 +207,10 @@ def test_a_sheet_for_a_slide(tmp_path):
 def test_transposed_points_stop_a_study():
     with pytest.raises(tracer.TracerError, match="must return the shape"):
         tracer.compare("shadows", lambda n, dimensions, rng: rng.random((dimensions, n)), **SMALL)
+
+
+def test_a_crowded_study_also_plots_gains(tmp_path):
+    study = tracer.compare("shadows", "all", output=tmp_path, **SMALL)
+    assert {row["sampler"] for row in study.rows} == set(SAMPLERS)
+    labels = [axes.get_ylabel() for axes in convergence_figure(study.scenes).axes]
+    assert [label.partition(",")[0] for label in labels] == ["relative variance", "gain"]

@@ -8,19 +8,21 @@ from tracer.analysis.metrics import UncertainMap, grey
 Crop = tuple[int, int, int, int]
 SMOOTHING = 1.5
 """In pixels. One pixel's variance is far too noisy to divide by, so neighbours are averaged first."""
+REACH = 6
 STANDARD_ERRORS = 2.5
 SPECTRUM_SIDE = 64
 
 
 def _smoothed(values: np.ndarray) -> np.ndarray:
-    return ndimage.gaussian_filter(values.astype(float), SMOOTHING)
+    return ndimage.gaussian_filter(values.astype(float), SMOOTHING, radius=REACH)
 
 
 def gain_map(baseline: UncertainMap, other: UncertainMap) -> np.ndarray:
     """How many times less variance than the baseline. 1 where chance, such as a firefly, could explain it."""
     before, after = _smoothed(baseline.values), _smoothed(other.values)
     # The square of a Gaussian filter is a narrower one, scaled.
-    chance = ndimage.gaussian_filter(baseline.variances + other.variances, SMOOTHING / np.sqrt(2))
+    variances = baseline.variances + other.variances
+    chance = ndimage.gaussian_filter(variances, SMOOTHING / np.sqrt(2), radius=REACH)
     chance /= 4 * np.pi * SMOOTHING**2
     is_real = np.square(before - after) > STANDARD_ERRORS**2 * chance
     return np.where(is_real, (before + 1e-20) / (after + 1e-20), 1).astype(np.float32)

@@ -38,10 +38,10 @@ class Panel:
 def _guides(axes: Axes, slopes: tuple[float, ...]) -> None:
     """A key of ideal slopes, in the corner that falling curves leave free."""
     (left, right), (bottom, top) = np.log(axes.get_xlim()), np.log(axes.get_ylim())
+    steepness = (right - left) / (top - bottom)  # Of a slope of 1, in fractions of the axes.
     for slope in slopes:
-        rise = slope * (right - left) / (top - bottom)  # In fractions of the axes.
-        run = min(0.24, -0.3 / rise)
-        end = 0.66 + run, 0.98 + run * rise
+        run = min(0.24, -0.3 / (min(slopes) * steepness))
+        end = 0.66 + run, 0.98 + run * slope * steepness
         dashes: Any = {"color": "0.6", "linewidth": 0.7, "linestyle": (0, (4, 3)), "zorder": 1}
         axes.add_artist(Line2D((0.66, end[0]), (0.98, end[1]), transform=axes.transAxes, **dashes))
         label: Any = {"textcoords": "offset points", "va": "center", "color": "0.45", "fontsize": 7.5}

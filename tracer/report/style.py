@@ -95,9 +95,11 @@ def log_axis(axes: Axes) -> None:
         exponent = math.floor(math.log10(value) + 1e-9)
         digit = round(value / 10**exponent)
         wanted = digit == 1 or high < 5 * low or (high < 200 * low and digit in (2, 5))
-        if low > 0.1 and high < 100:
-            return f"{value:g}" * wanted
-        return (f"{digit}×" * (digit > 1) + power_of_ten(exponent)) if wanted else ""
+        if not wanted:
+            return ""
+        return (
+            f"{value:g}" if low > 0.1 and high < 100 else f"{digit}×" * (digit > 1) + power_of_ten(exponent)
+        )
 
     axes.yaxis.set_major_formatter(FuncFormatter(label))
     axes.yaxis.set_minor_formatter(FuncFormatter(label))
