@@ -117,7 +117,8 @@ def compare(
 ) -> Study:
     """Measure samplers against each other and against `baseline`, on one scene or several.
 
-    Given as a dictionary, its keys name them in tables and figures.
+    If `samplers` is a dictionary, its keys name them in tables and figures.
+
     They get equal counts (`spp`, by default 4, 16 and 64), or `time` seconds for each image. A spec that ends
     in "+adaptive" samples adaptively, and `adaptive` adds such a twin of each sampler. The sheet enlarges
     the `crops`, and shows the `sheet_rows` at the count `sheet_spp`, by default the highest.
@@ -165,7 +166,7 @@ def compare(
             warn_if_black(plan.scene, found[-1].entries[0].noise.mean)
             if budget.time:
                 _warn_of_unequal_times(found[-1], budget.time)
-    for name in dict.fromkeys(e.sampler for findings in found for e in findings.entries if e.biased):
+    for name in dict.fromkeys(name for findings in found for name in findings.biased_samplers):
         log.warning(f"{name} is biased, so its variance flatters it. `tracer samplers --check` can find why.")
     study = Study(found, exposure, tuple(listed(sheet_rows)))
     if output is not None:

@@ -124,6 +124,11 @@ class SceneFindings:
         return self.entries[0].sampler
 
     @property
+    def biased_samplers(self) -> list[str]:
+        """Those caught at any count."""
+        return list(dict.fromkeys(entry.sampler for entry in self.entries if entry.biased))
+
+    @property
     def levels(self) -> list[int]:
         return sorted({entry.level for entry in self.entries})
 

@@ -93,17 +93,19 @@ def staged(source: Scene | str | Path, view: View) -> Scene:
     """Load a scene if need be, and apply the changes."""
     for key in view.keys() - View.__annotations__.keys():
         raise TypeError(f"Unknown setting {key!r}. {suggest(key, View.__annotations__)}")
+    given: dict[str, Any] = {key: view.get(key) for key in _Geometry.model_fields}
+    only_width = given["size"] if isinstance(given["size"], int) else None
+    # Before the scene, which may take long to load.
+    geometry = validated(_Geometry, given if only_width is None else given | {"size": None})
     if isinstance(source, Scene):
         if view.get("parameters") or view.get("integrator"):
             raise TracerError("parameters and integrator apply to scene files. Pass them to load_scene.")
         scene = source
     else:
         scene = load_scene(source, view.get("parameters"), view.get("integrator"))
-    given: dict[str, Any] = {key: view.get(key) for key in _Geometry.model_fields}
-    if isinstance(given["size"], int):
-        given["size"] = given["size"], max(given["size"] * scene.film.height // scene.film.width, 1)
-    geometry = validated(_Geometry, given)
     width, height = geometry.size or (None, None)
+    if only_width is not None:
+        width, height = only_width, max(only_width * scene.film.height // scene.film.width, 1)
     film = edited(scene.film, width=width, height=height, filter=view.get("filter"), crop=view.get("crop"))
     depth = edited(Scene(max_depth=scene.max_depth), max_depth=view.get("max_depth")).max_depth
     return _moved_camera(

@@ -116,7 +116,7 @@ def _variances(scene: SceneFindings) -> Panel:
     for sampler, slopes in scene.slopes.items():
         own = scene.of(sampler)
         name, note = ("rel_variance", "") if own[0].record["randomised"] else ("rel_mse", " (rel. MSE)")
-        note += " (biased)" * any(entry.biased for entry in own)
+        note += " (biased)" * (sampler in scene.biased_samplers)
         values = [entry.statistics[name] for entry in own]
         curves.append(Curve(sampler, [entry.spp for entry in own], values, slopes["rel_variance"], note))
     return Panel(scene.title, "relative variance", curves, (-1, -1.5))

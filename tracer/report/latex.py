@@ -33,8 +33,7 @@ def _body(table: Table) -> list[str]:
 
 
 def _float(table: Table, label: str) -> list[str]:
-    columns = zip(table.headings, *([cell.text for cell in row] for row in table.rows), strict=True)
-    width = sum(max(map(len, column)) + 2 for column in columns)
+    width = sum(characters + 2 for characters in table.widths())
     environment = "table*" if width > COLUMN_CHARACTERS else "table"
     size = r"\scriptsize" if width > PAGE_CHARACTERS else r"\footnotesize"
     alignment = "".join("l" if isinstance(cell.key, str) else "r" for cell in table.rows[0])

@@ -201,7 +201,7 @@ def _draw_band(
 ) -> None:
     colors = sampler_colors(entry.sampler for entry in scene.entries)
     baseline = scene.baseline(band[0].level)
-    biased = {entry.sampler for entry in scene.entries if entry.biased}
+    biased = scene.biased_samplers
     for column, entry in enumerate([*band, None]):
         x, y = LEFT + column * (panel + GAP), top + HEADER
         if entry:

@@ -30,10 +30,16 @@ class Table:
     note: str = ""
     """What a reader needs who sees the table alone."""
 
+    def _lines(self) -> list[list[str]]:
+        return [self.headings, *([cell.text for cell in row] for row in self.rows)]
+
+    def widths(self) -> list[int]:
+        """Of the columns, in characters."""
+        return [max(map(len, column)) for column in zip(*self._lines(), strict=True)]
+
     def __str__(self) -> str:
-        lines = [self.headings, *([cell.text for cell in row] for row in self.rows)]
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join([self.title, *("  ".join(map(str.rjust, line, widths)) for line in lines)])
+        widths = self.widths()
+        return "\n".join([self.title, *("  ".join(map(str.rjust, line, widths)) for line in self._lines())])
 
 
 def figure(value: float) -> str:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
+import numpy as np
+
 from tracer.errors import suggest
+from tracer.scene.assets.images import decode_srgb
 
 BITMAP = '{ type = "bitmap", filename = "wood.png" }'
 TRANSFORM_KEYS = ("translate", "rotate", "scale")
@@ -60,9 +63,8 @@ def for_key(key: str, known: Collection[str]) -> str:
 
 
 def for_bytes(channels: Sequence[float]) -> str:
-    """The linear colour that an 8-bit sRGB one stands for (IEC 61966-2-1)."""
-    encoded = (channel / 255 for channel in channels)
-    linear = (x / 12.92 if x <= 0.04045 else ((x + 0.055) / 1.055) ** 2.4 for x in encoded)
+    """The linear colour that an 8-bit sRGB one stands for."""
+    linear = decode_srgb(np.array(list(channels)) / 255)
     return f"Colours are linear: for that sRGB colour, write [{', '.join(f'{x:.3g}' for x in linear)}]"
 
 

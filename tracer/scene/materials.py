@@ -3,7 +3,7 @@
 import json
 from functools import cache
 from importlib.resources import files
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -236,3 +236,5 @@ AnyMaterial = (
     | NormalMap
 )
 Material = Annotated[AnyMaterial, Field(discriminator="type")]
+
+MATERIAL_TYPES = {model.model_fields["type"].default: model for model in get_args(AnyMaterial)}

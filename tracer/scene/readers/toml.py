@@ -7,14 +7,14 @@ import tomllib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from tracer.errors import suggest
 from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.base import Assets
-from tracer.scene.materials import AnyMaterial, Material
+from tracer.scene.materials import MATERIAL_TYPES, Material
 from tracer.scene.model import Scene
 from tracer.scene.problems import Place, dotted, explain, refuse
 from tracer.scene.readers.toml_syntax import parse
@@ -22,7 +22,6 @@ from tracer.scene.shapes import Group
 
 FORMAT_VERSION = 1
 NAMED = {"materials": Material, "groups": Group}
-MATERIAL_TYPES = {kind.model_fields["type"].default for kind in get_args(AnyMaterial)}
 STAND_INS = {"materials": {"type": "diffuse"}, "groups": {"shapes": []}}
 """For a part that is wrong, so that the rest of the file is still checked."""
 REFERENCES = {"material": "materials", "back": "materials", "other": "materials", "group": "groups"}
@@ -88,7 +87,7 @@ class _Reader:
             if value[1:] not in self.tables["parameters"]:
                 raise self.report(place, f"{value} is not set. Give it a default under [parameters].")
             value = self.tables["parameters"][value[1:]]
-        if {"rotate", "angle"} & set(place[-2:]) and _looks_like_radians(value):
+        if ("rotate" in place[-2:] or "angle" in place[-2:]) and _looks_like_radians(value):
             hint = f"Angles are in degrees. Did you mean {math.degrees(value):.0f}?"
             log.warning(self.located(place, hint))
         if isinstance(value, str) and (table := REFERENCES.get(str(place[-1]))):

@@ -1,6 +1,6 @@
 """Mitsuba's materials, textures and emitters as the scene model."""
 
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +9,7 @@ from tracer.scene.readers.mitsuba.properties import Properties
 from tracer.scene.readers.mitsuba.values import numbers
 from tracer.scene.spectra import WAVELENGTHS, black_body, spectrum_to_rgb
 
-MATERIALS = {model.model_fields["type"].default: model for model in get_args(materials.AnyMaterial)}
-MATERIALS["bump"] = materials.BumpMap
+MATERIALS = materials.MATERIAL_TYPES | {"bump": materials.BumpMap}
 TEXTURES = ("bitmap", "checkerboard", "scale")
 SPECTRA = ("uniform", "d65", "srgb", "blackbody", "regular", "irregular")
 LIGHTS: dict[str, Any] = {
