@@ -4,7 +4,7 @@ READY := .venv/ready
 # A folder with cornell-box, veach-mis, veach-bidir, veach-ajar and staircase: see docs/performance.md.
 PUBLIC_SCENES ?= ../shared/scenes
 
-.PHONY: demo test test-oldest lint bench gallery
+.PHONY: demo test test-oldest lint vouch bench gallery
 
 demo: $(READY)
 	$(BIN)/tracer compare cornell -o renders/demo
@@ -23,6 +23,12 @@ lint: $(READY)-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# After any change to the renderer's sources: see tracer/engine/revision.py.
+vouch: $(READY)-dev
+	$(BIN)/pytest -q tests/engine/test_revision.py -k pixels
+	$(BIN)/python -c "import pathlib, tracer.engine.revision as r; p = pathlib.Path(r.__file__); \
+		p.write_text(p.read_text().replace(r.VOUCHED_SOURCES, r.SOURCES))"
 
 bench: $(READY)-dev
 	$(BIN)/python benchmarks/speed.py $(PUBLIC_SCENES)

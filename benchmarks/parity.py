@@ -6,13 +6,9 @@ from pathlib import Path
 import numpy as np
 import peer
 import suite
-from oracle import agreement
+from oracle import agreement, our_replicates
 
 import tracer
-from tracer.engine.film import Film
-from tracer.engine.renderer import Renderer
-from tracer.engine.settings import Hardware, Sampling, staged
-from tracer.samplers import get_sampler
 
 SIZE, SPP, REPLICATES, BLOCKS = (64, 64), 256, 16, 8
 
@@ -25,14 +21,8 @@ for name in suite.PUBLIC:
     scene = peer.load(path, SIZE)
     sensor = peer.with_sampler(scene, "independent", SPP)
     theirs = np.array([peer.render(scene, sensor, 7919 * number) for number in range(REPLICATES)])
-    ours = np.empty_like(theirs, order="C")
-    with Renderer(staged(tracer.load_scene(path), {"size": SIZE, "filter": "box"}), Hardware()) as renderer:
-        renderer.render(
-            get_sampler(None),
-            Sampling(spp=SPP, replicates=REPLICATES),
-            Film.blank(SIZE[0] * SIZE[1], ours.reshape(REPLICATES, -1, 3)),
-        )
-    found = agreement(ours, theirs, BLOCKS, slack=0)
+    ours = our_replicates(tracer.load_scene(path), SPP, REPLICATES, size=SIZE, filter="box")
+    found = agreement(ours, theirs, BLOCKS)
     print(
         f"| {name} | {found.ratio:.4f} | {found.error:.4f} | {found.worst_block:.1f} | "
         f"{found.threshold:.1f} |",

@@ -21,9 +21,10 @@ import suite
 import tracer
 from tracer.analysis.metrics import relative_variance
 from tracer.engine.renderer import Renderer
-from tracer.engine.settings import Hardware, Sampling, staged
+from tracer.engine.request import Hardware, RenderRequest
 from tracer.lanes import current_target
 from tracer.samplers import SAMPLERS, get_sampler
+from tracer.scene.staging import staged
 
 SPP, TIMED_SIZE, NOISE_SIZE, NOISE_REPLICATES = 64, (256, 256), (96, 96), 8
 TIMED_PATHS = TIMED_SIZE[0] * TIMED_SIZE[1] * SPP
@@ -57,9 +58,11 @@ def our_render(
     path: Path | str, sampler: str | None = None, spp: int = SPP, threads: int | None = None
 ) -> Callable[[], Any]:
     """One image from a scene that is already loaded, as Mitsuba's is."""
-    renderer = Renderer(staged(path, {"size": TIMED_SIZE, "filter": "box"}), Hardware(threads=threads))
-    renderer.render(get_sampler(sampler), Sampling(spp=1, replicates=1))
-    return partial(renderer.render, get_sampler(sampler), Sampling(spp=spp, replicates=1))
+    scene = staged(path, {"size": TIMED_SIZE, "filter": "box"})
+    request = RenderRequest.checked(scene, sampler=get_sampler(sampler), spp=spp, replicates=1)
+    renderer = Renderer(scene, Hardware(threads=threads))
+    renderer.render(request.varied(spp=1))
+    return partial(renderer.render, request)
 
 
 def their_noise(
@@ -180,11 +183,11 @@ def samplers(files: Files) -> Rows:
     sources = [*map(files, suite.PUBLIC), "cornell", "shadows", "focus", "glossy", "cup"]
     noise: dict[tuple[str, int], list[float]] = {}
     for source in sources:
-        with Renderer(staged(source, {"size": (48, 48), "filter": "box"}), Hardware()) as renderer:
-            reference = renderer.render(get_sampler(None), Sampling(spp=1024, replicates=1, seed=99)).first
-            for name, spp in ((name, spp) for name in SAMPLERS for spp in (16, 23, 64)):
-                variance = renderer.render(get_sampler(name), Sampling(spp=spp)).variance
-                noise.setdefault((name, spp), []).append(relative_variance(variance, reference))
+        scene = staged(source, {"size": (48, 48), "filter": "box"})
+        reference = tracer.render(scene, spp=1024, replicates=1, seed=99).image
+        for name, spp in ((name, spp) for name in SAMPLERS for spp in (16, 23, 64)):
+            variance = tracer.render(scene, name, spp).variance
+            noise.setdefault((name, spp), []).append(relative_variance(variance, reference))
     times = [
         best_times([our_render(files("cornell-box"), name, spp) for name in SAMPLERS], 3) for spp in (64, 23)
     ]

@@ -11,33 +11,32 @@ from pathlib import Path
 
 import tracer
 from tracer.lanes import cache
+from tracer.lanes.convention import ENTRY_SYMBOL
 
 
 def render_with_symbols(scene: str) -> None:
     """Tell perf the names of the functions in each kernel that is loaded."""
-    load, seen = cache._load, set()
+    fetch, load, names = cache.machine_code, cache.load_object, dict[bytes, str]()
 
-    def load_and_name(kernel: tracer.lanes.Kernel, target: tracer.lanes.Target) -> int:
-        address = load(kernel, target)
-        if address not in seen:
-            seen.add(address)
-            with (
-                tempfile.NamedTemporaryFile() as code,
-                Path(f"/tmp/perf-{os.getpid()}.map").open("a") as names,
-            ):
-                Path(code.name).write_bytes(cache.machine_code(kernel, target))
-                rows = map(
-                    str.split, subprocess.check_output(["nm", "-S", code.name], text=True).splitlines()
-                )
-                symbols = {
-                    row[3]: (int(row[0], 16), row[1]) for row in rows if len(row) == 4 and row[2] in "tT"
-                }
-                for name, (offset, size) in symbols.items():
-                    label = kernel.function.__name__ if name == cache.ENTRY_SYMBOL else name.partition(".")[0]
-                    print(f"{address - symbols[cache.ENTRY_SYMBOL][0] + offset:x} {size} {label}", file=names)
+    def fetch_and_note(kernel: tracer.lanes.Kernel, target: tracer.lanes.Target) -> bytes:
+        names[code := fetch(kernel, target)] = kernel.function.__name__
+        return code
+
+    def load_and_name(code: bytes, target: tracer.lanes.Target) -> int:
+        address = load(code, target)
+        with (
+            tempfile.NamedTemporaryFile() as file,
+            Path(f"/tmp/perf-{os.getpid()}.map").open("a") as perf_map,
+        ):
+            Path(file.name).write_bytes(code)
+            rows = map(str.split, subprocess.check_output(["nm", "-S", file.name], text=True).splitlines())
+            symbols = {row[3]: (int(row[0], 16), row[1]) for row in rows if len(row) == 4 and row[2] in "tT"}
+            for name, (offset, size) in symbols.items():
+                label = names[code] if name == ENTRY_SYMBOL else name.partition(".")[0]
+                print(f"{address - symbols[ENTRY_SYMBOL][0] + offset:x} {size} {label}", file=perf_map)
         return address
 
-    cache._load = load_and_name
+    cache.machine_code, cache.load_object = fetch_and_note, load_and_name
     speed = tracer.render(scene, spp=16, replicates=1, size=(256, 256), filter="box").record[
         "paths_per_second"
     ]

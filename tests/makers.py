@@ -6,6 +6,8 @@ import zlib
 import numpy as np
 import OpenImageIO as oiio
 
+from tracer import scene as model
+
 
 def bumpy_sphere(rings, bumps=0.0):
     """Positions, faces and uvs of a closed unit sphere."""
@@ -83,3 +85,29 @@ def sky_pixels(height=16):
     return (
         np.where(v < 0.5, (0.3, 0.45, 0.8), 0.1) * (0.5 + u) + sun * (3 * height, 2.5 * height, 2 * height)
     ).astype(np.float32)
+
+
+def busy_scene():
+    """Every kind of geometry and light, layers, textures, and a lamp that is hidden from the camera."""
+    ball = model.MeshData.checked(*bumpy_sphere(12, 0.1)[:2])
+    group = model.Group(shapes=[model.Mesh(data=ball, material=model.Dielectric())])
+    tiles = model.Diffuse(reflectance=model.Checkerboard())
+    blend = model.Blend(material=tiles, other=model.RoughConductor(), weight=0.5)
+    places = np.random.default_rng(0).uniform(-2, 2, (40, 3))
+    return model.Scene(
+        camera=model.Camera(fov=50, transform=model.look_at((0, 1, 6), (0, 0, 0))),
+        shapes=[
+            model.Mesh(data=ball, material=blend),
+            model.Rectangle(transform=model.translate((0, 1, 3)) @ model.scale(0.5), emission=3),
+            *(model.Sphere(center=place, radius=0.3, material=tiles) for place in places[:30]),
+            *(
+                model.Instance(group=group, transform=model.translate(p) @ model.scale(0.4))
+                for p in places[30:]
+            ),
+        ],
+        lights=[
+            model.EnvironmentMap(pixels=sky_pixels(16)),
+            model.PointLight(position=(0, 4, 0), intensity=9),
+        ],
+        hide_emitters=True,
+    )

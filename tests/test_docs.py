@@ -1,11 +1,11 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import doctest
 import re
-import shlex
-import shutil
 
 import pytest
 from conftest import ROOT
+from manual import blocks, run_examples
 
 import tracer
 from tracer.samplers import SAMPLERS
@@ -14,23 +14,15 @@ from tracer.scene import builtin_scenes
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
-
-
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "(?:sh|python|toml)")], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_examples(page, run, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copytree(ROOT / "docs/examples", "docs/examples")
-    for command in "".join(blocks(page, "sh")).splitlines():
-        run(*shlex.split(command)[1:])
-    for code in blocks(page, "python"):
-        exec(code, {})
-    for text in blocks(page, "toml"):
-        (tmp_path / "first.toml").write_text(text)
-        assert tracer.render("first.toml", spp=1, size=(16, 10)).mean.mean() > 0.05
+    run_examples(page, ROOT / "docs/examples", run, tmp_path, monkeypatch)
+
+
+@pytest.mark.parametrize("function", [tracer.render, tracer.compare], ids=lambda f: f.__name__)
+def test_docstring_examples(function):
+    (examples,) = doctest.DocTestFinder().find(function)
+    assert doctest.DocTestRunner().run(examples) == (0, 1)
 
 
 def test_links():

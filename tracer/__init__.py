@@ -6,33 +6,29 @@ The names below are the public API; `tracer.scene` has the model for building sc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tracer.errors import TracerError
-from tracer.version import __version__
+from tracer.basics.errors import TracerError
+from tracer.basics.version import __version__
 
 if TYPE_CHECKING:
-    from tracer.comparing import compare
-    from tracer.diffing import diff
-    from tracer.lab import check_sampler, integrate, points
-    from tracer.merging import merge
-    from tracer.rendering import render
-    from tracer.result import Result, load_result
+    from tracer.api.check_sampler import check_sampler
+    from tracer.api.compare import compare
+    from tracer.api.diff import diff
+    from tracer.api.integrate import integrate
+    from tracer.api.merge import merge
+    from tracer.api.points import points
+    from tracer.api.render import render
+    from tracer.report.result import Result, load_result
     from tracer.scene import Scene, load_scene
-    from tracer.study import Study
+    from tracer.study.outcome import Study
 
 # Imported on first use, so that each command starts with only what it needs.
-_HOMES = {
-    "merge": "merging",
-    "render": "rendering",
-    "Result": "result",
-    "load_result": "result",
+_FUNCTIONS = ("check_sampler", "compare", "diff", "integrate", "merge", "points", "render")
+_HOMES = {name: f"api.{name}" for name in _FUNCTIONS} | {
+    "Result": "report.result",
+    "load_result": "report.result",
     "Scene": "scene",
     "load_scene": "scene",
-    "compare": "comparing",
-    "Study": "study",
-    "diff": "diffing",
-    "check_sampler": "lab",
-    "integrate": "lab",
-    "points": "lab",
+    "Study": "study.outcome",
 }
 
 __all__ = [

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -127,3 +128,14 @@ def test_a_terminal_gets_a_progress_bar_and_ctrl_c_stops_it(tmp_path):
     finally:
         process.kill()
     assert not list(tmp_path.glob("renders/*.png"))
+
+
+def test_help_names_no_python_types():
+    from typer.testing import CliRunner
+
+    from tracer.cli.main import app
+
+    for command in [], *([command.callback.__name__] for command in app.registered_commands):
+        shown = CliRunner().invoke(app, [*command, "--help"])
+        assert shown.exit_code == 0 and "--help" in shown.output
+        assert re.findall(r"<\w.*?>|None|[{}]", shown.output) == []

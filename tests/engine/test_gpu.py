@@ -2,21 +2,22 @@
 
 import ctypes
 import dataclasses
+import inspect
 import re
 import shutil
 import subprocess
+import threading
 from enum import IntEnum
 
 import numpy as np
 import pytest
 from conftest import ROOT
-from makers import bumpy_sphere, sky_pixels
+from makers import busy_scene
 
 import tracer
-from tracer import scene as model
 from tracer.engine import gpu
 from tracer.lanes import Float, Memory, Struct, cache, cuda, current_target, kernel, rounded_product
-from tracer.lanes.native import ENTRY
+from tracer.lanes.convention import ENTRY, ENTRY_SYMBOL
 from tracer.lanes.target import CUDA
 from tracer.samplers import SAMPLERS, get_sampler
 from tracer.samplers.base import randomise
@@ -37,39 +38,108 @@ def has_gpu():
 
 
 class StandIn:
-    """Its memory is apart from the arrays that fill it, so a missing copy shows."""
+    """Its memory is apart from the arrays that fill it, so a missing copy shows. It checks every call."""
+
+    DEVICE, CONTEXT = 7, 11
 
     def __init__(self, target):
         self.target, self.blocks = target, {}
+        self.initialised, self.connected = False, set()
 
-    def __getattr__(self, name):
-        return lambda *arguments: (OK, 0)
+    def _needs_a_context(self):
+        assert threading.get_ident() in self.connected
 
-    def cuMemAlloc(self, size):
-        block = np.full(size + 256, 0xFF, np.uint8)
-        self.blocks[address := block.ctypes.data + -block.ctypes.data % 256] = block
+    def _holds(self, address, size):
+        return any(start == address and size <= length for start, (_, length) in self.blocks.items())
+
+    def cuInit(self, Flags):
+        self.initialised = Flags == 0
+        return (OK,)
+
+    def cuDeviceGet(self, ordinal):
+        assert self.initialised and ordinal == 0
+        return OK, self.DEVICE
+
+    def cuDevicePrimaryCtxRetain(self, dev):
+        assert dev == self.DEVICE
+        return OK, self.CONTEXT
+
+    def cuCtxSetCurrent(self, ctx):
+        assert ctx == self.CONTEXT
+        self.connected.add(threading.get_ident())
+        return (OK,)
+
+    def cuCtxSynchronize(self):
+        self._needs_a_context()
+        return (OK,)
+
+    def cuMemAlloc(self, bytesize):
+        self._needs_a_context()
+        assert bytesize > 0
+        block = np.full(bytesize + 256, 0xFF, np.uint8)
+        self.blocks[address := block.ctypes.data + -block.ctypes.data % 256] = block, bytesize
         return OK, address
 
-    def cuMemFree(self, address):
-        self.blocks.pop(address)[:] = 0xFF
+    def cuMemFree(self, dptr):
+        self.blocks.pop(dptr)[0][:] = 0xFF
+        return (OK,)
 
-    def cuMemcpyHtoD(self, destination, source, size):
-        return OK, ctypes.memmove(destination, source, size)
+    def cuMemcpyHtoD(self, dstDevice, srcHost, ByteCount):
+        assert self._holds(dstDevice, ByteCount) and not self._holds(srcHost, 0)
+        ctypes.memmove(dstDevice, srcHost, ByteCount)
+        return (OK,)
 
-    cuMemcpyDtoH = cuMemcpyHtoD
+    def cuMemcpyDtoH(self, dstHost, srcDevice, ByteCount):
+        assert self._holds(srcDevice, ByteCount) and not self._holds(dstHost, 0)
+        ctypes.memmove(dstHost, srcDevice, ByteCount)
+        return (OK,)
 
-    def cuModuleLoadData(self, code):
-        return OK, cache.load_object(code, self.target)
+    def cuModuleLoadData(self, image):
+        self._needs_a_context()
+        assert image.endswith(b"\0")
+        return OK, cache.load_object(image, self.target)
 
-    def cuModuleGetFunction(self, module, name):
-        return OK, ENTRY(module)
+    def cuModuleGetFunction(self, hmod, name):
+        assert name == ENTRY_SYMBOL.encode()
+        return OK, ENTRY(hmod)
 
     def cuLaunchKernel(
-        self, function, blocks, _y, _z, block, _height, _depth, _shared, _stream, parameters, _
+        self,
+        f,
+        gridDimX,
+        gridDimY,
+        gridDimZ,
+        blockDimX,
+        blockDimY,
+        blockDimZ,
+        sharedMemBytes,
+        hStream,
+        kernelParams,
+        extra,
     ):
-        arguments, threads = parameters[0]
-        function(arguments, min(threads, blocks * block))
+        self._needs_a_context()
+        (arguments, threads), types = kernelParams
+        assert (gridDimY, gridDimZ, blockDimY, blockDimZ, sharedMemBytes, hStream, extra) == (
+            1,
+            1,
+            1,
+            1,
+            0,
+            0,
+            0,
+        )
+        assert 0 < blockDimX <= 1024 and 0 < threads <= gridDimX * blockDimX
+        assert self._holds(arguments, 8) and types == (ctypes.c_uint64, ctypes.c_int64)
+        f(arguments, threads)
         return (OK,)
+
+
+def test_the_stand_in_has_the_real_drivers_functions_and_arguments():
+    names = [name for name in vars(StandIn) if name.startswith("cu")]
+    assert set(names) == set(re.findall(r"driver\.(cu\w+)", inspect.getsource(cuda)))
+    for name in names:
+        real = inspect.signature(getattr(cuda.driver, name))
+        assert ["self", *real.parameters] == list(inspect.signature(getattr(StandIn, name)).parameters)
 
 
 @pytest.fixture
@@ -90,32 +160,6 @@ def device(request):
         request.getfixturevalue("stand_in")
     elif not has_gpu():
         pytest.skip("there is no NVIDIA GPU")
-
-
-def busy_scene():
-    """Every kind of geometry and light, layers, textures, and a lamp that is hidden from the camera."""
-    ball = model.MeshData.checked(*bumpy_sphere(12, 0.1)[:2])
-    group = model.Group(shapes=[model.Mesh(data=ball, material=model.Dielectric())])
-    tiles = model.Diffuse(reflectance=model.Checkerboard())
-    blend = model.Blend(material=tiles, other=model.RoughConductor(), weight=0.5)
-    places = np.random.default_rng(0).uniform(-2, 2, (40, 3))
-    return model.Scene(
-        camera=model.Camera(fov=50, transform=model.look_at((0, 1, 6), (0, 0, 0))),
-        shapes=[
-            model.Mesh(data=ball, material=blend),
-            model.Rectangle(transform=model.translate((0, 1, 3)) @ model.scale(0.5), emission=3),
-            *(model.Sphere(center=place, radius=0.3, material=tiles) for place in places[:30]),
-            *(
-                model.Instance(group=group, transform=model.translate(p) @ model.scale(0.4))
-                for p in places[30:]
-            ),
-        ],
-        lights=[
-            model.EnvironmentMap(pixels=sky_pixels(16)),
-            model.PointLight(position=(0, 4, 0), intensity=9),
-        ],
-        hide_emitters=True,
-    )
 
 
 @pytest.mark.parametrize(
@@ -171,7 +215,7 @@ def test_the_command_says_that_there_is_no_gpu(run, monkeypatch, tmp_path):
 
 def plugins_in(*bundles):
     found, memory = set(), Memory(CUDA)
-    memory.code_of = lambda plugin: found.add(plugin) or 0
+    memory.code_of = lambda plugin: found.add(plugin.kernel) or 0
     for bundle in bundles:
         Struct(bundle, memory)
     return found

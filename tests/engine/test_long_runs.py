@@ -109,7 +109,7 @@ def test_replicates_can_be_added_to_a_finished_render(tmp_path):
     assert_same(tracer.load_result(tmp_path / "a"), tracer.render("focus", spp=5, replicates=7, size=(9, 9)))
 
 
-def test_a_checkpoint_is_never_misused_or_lost(tmp_path, monkeypatch):
+def test_a_checkpoint_is_never_misused_or_lost(tmp_path):
     scene, checkpoint = tmp_path / "s.toml", tmp_path / "a.checkpoint.npz"
     scene.write_text('version = 1\n[camera]\n[[lights]]\ntype = "envmap"\nfilename = "sky.exr"')
     write_image(tmp_path / "sky.exr", np.ones((4, 8, 3), np.float32))
@@ -131,17 +131,78 @@ def test_a_checkpoint_is_never_misused_or_lost(tmp_path, monkeypatch):
     refused("Pass --resume .* or delete it", resume=False)
     refused("its spp is 4, not 5", spp=5)
     refused("already has 4 replicates", replicates=3)
-    with monkeypatch.context() as full_disk:
-        full_disk.setattr(
-            os, "fsync", lambda file: (_ for _ in ()).throw(OSError(28, "No space left on device"))
-        )
-        refused("No space left", checkpoint_every=1e-9)
     write_image(tmp_path / "sky.exr", np.full((4, 8, 3), 2, np.float32))
     refused("differs in the pictures")
     damaged = bytearray(checkpoint.read_bytes())
     damaged[damaged.index(b"mean.npy") + 400] ^= 1
     checkpoint.write_bytes(damaged)
     refused("damaged")
+
+
+def test_a_checkpoint_that_does_not_fit_does_not_stop_the_render(tmp_path, monkeypatch, caplog):
+    def no_space(file):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", no_space)
+    settings = {"spp": 4, "size": (8, 8), "checkpoint_every": 1e-9}
+    tracer.render("cup", output=tmp_path / "a", **settings)
+    assert caplog.text.count("No space left") == 1
+    assert_same(tracer.load_result(tmp_path / "a"), tracer.render("cup", **settings))
+    with pytest.raises(KeyboardInterrupt):
+        tracer.render("cup", output=tmp_path / "b", progress=stop_after(0.5), **settings)
+    assert "could not be kept" in caplog.text
+
+
+def test_another_renderers_replicates_are_never_pooled(tmp_path, monkeypatch, caplog):
+    settings = {"spp": 4, "size": (8, 8), "resume": True}
+    with monkeypatch.context() as earlier:
+        earlier.setattr("tracer.engine.request.RENDERER", "0")
+        old = tracer.render("cup", replicates=4, output=tmp_path / "finished", **settings)
+        with pytest.raises(KeyboardInterrupt):
+            tracer.render("cup", output=tmp_path / "stopped", progress=stop_after(0.5), **settings)
+        with pytest.raises(KeyboardInterrupt):
+            tracer.compare("cup", [], output=tmp_path / "study", progress=stop_after(0.5), **settings)
+    with pytest.raises(TracerError, match="another renderer made it"):
+        tracer.merge([old, tracer.render("cup", spp=4, size=(8, 8), seed=1)])
+    with pytest.raises(TracerError, match="another renderer made it"):
+        tracer.render("cup", output=tmp_path / "finished", **settings)
+
+    fresh = tracer.render("cup", output=tmp_path / "stopped", **settings)
+    assert "4 finished replicates are now" in caplog.text
+    assert_same(tracer.load_result(tmp_path / "stopped.earlier.exr"), old)
+    assert fresh.record["renderer"] != "0"
+    tracer.compare("cup", [], output=tmp_path / "study", **settings)
+    assert tracer.load_result(tmp_path / "study/earlier.exr").record["renderer"] == "0"
+
+
+def test_a_python_function_is_the_same_as_itself_and_no_other(tmp_path):
+    def sampler_with(power):
+        return lambda n, dimensions, rng: rng.random((n, dimensions)) ** power
+
+    settings = {"spp": 4, "size": (8, 8), "output": tmp_path / "a", "resume": True}
+    tracer.render("cup", sampler_with(1), replicates=2, **settings)
+    longer = tracer.render("cup", sampler_with(1), replicates=3, **settings)
+    assert_same(longer, tracer.render("cup", sampler_with(1), 4, 3, size=(8, 8)))
+    assert (
+        tracer.merge([longer, tracer.render("cup", sampler_with(1), 4, 2, 1, size=(8, 8))]).run.replicates
+        == 5
+    )
+    with pytest.raises(TracerError, match="code or points differ"):
+        tracer.render("cup", sampler_with(1.01), **settings)
+
+
+def test_an_interrupted_study_goes_on_to_the_same_figures(tmp_path):
+    settings = {"samplers": ["sobol", "sobol+adaptive"], "spp": 32, "replicates": 3, "size": (40, 30)}
+    for fraction in 0.01, 0.05, 0.3:
+        with pytest.raises(KeyboardInterrupt):
+            tracer.compare("cup", output=tmp_path, resume=True, progress=stop_after(fraction), **settings)
+    with pytest.raises(TracerError, match="its seed is 0, not 1"):
+        tracer.compare("cup", output=tmp_path, resume=True, seed=1, **settings)
+    resumed, whole = (
+        tracer.compare("cup", output=tmp_path, resume=True, **settings),
+        tracer.compare("cup", **settings),
+    )
+    assert [row["rel_variance"] for row in resumed.rows] == [row["rel_variance"] for row in whole.rows]
 
 
 def test_merging_pools_replicates(run, tmp_path):
@@ -189,6 +250,20 @@ def test_a_cluster_gives_the_local_bits(client, sampler):
     )
 
 
+def test_a_kernels_helpers_and_globals_reach_the_cluster(client, tmp_path, monkeypatch):
+    monkeypatch.setenv("STEP", "0x91E10DA6")
+    (tmp_path / "helper.py").write_text("import os\nSTEP = int(os.environ['STEP'], 16)")
+    source = (ROOT / "docs/examples/kronecker.py").read_text("utf-8")
+    (tmp_path / "mine.py").write_text(
+        "import helper\n" + source.replace("n * STEP_Y", "n * helper.STEP"), "utf-8"
+    )
+    settings = {"scene": "cornell", "spp": 4, "size": (8, 8)}
+    assert_same(
+        tracer.render(sampler=tmp_path / "mine.py", scheduler=client, **settings),
+        tracer.render(sampler=ROOT / "docs/examples/kronecker.py", **settings),
+    )
+
+
 def test_a_killed_worker_changes_no_bit(client):
     victims = [min(client.run(os.getpid).values())]
 
@@ -211,6 +286,6 @@ def test_cluster_errors(client, run, monkeypatch):
                 "render", "cornell", "--scheduler", f"127.0.0.1:{ours.getsockname()[1]}", fails=True
             ).stderr
         )
-    monkeypatch.setattr("tracer.engine.cluster.renderer_stamp", lambda: "other")
+    monkeypatch.setattr("tracer.engine.cluster.SOURCES", "other")
     with pytest.raises(TracerError, match="Install the same on all"):
         tracer.render("cornell", scheduler=client)

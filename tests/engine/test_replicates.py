@@ -3,6 +3,7 @@
 import gc
 import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,13 +11,15 @@ import pytest
 from scipy import stats
 
 import tracer
-from tracer import timing
 from tracer.analysis.metrics import relative_variance
+from tracer.api.defaults import STUDY_SAMPLERS
+from tracer.basics import timing
 from tracer.engine import repacking
 from tracer.engine.renderer import Renderer
-from tracer.engine.settings import Hardware, Sampling, staged
-from tracer.samplers import HEADLINE_SAMPLERS, SAMPLERS, get_sampler
+from tracer.engine.request import Hardware, RenderRequest
+from tracer.samplers import SAMPLERS, get_sampler
 from tracer.scene import Camera, ConstantSky, Diffuse, Film, Rectangle, Scene, Sphere, look_at
+from tracer.scene.staging import staged
 from tracer.transport.packing import pack_scene
 
 SMALL = {"size": (32, 32), "max_depth": 4}
@@ -49,7 +52,7 @@ def test_the_variance_map_matches_the_spread_of_separate_runs(reference, sampler
 def test_correlated_samplers_beat_independent(reference):
     independent, *others = (
         relative_variance(tracer.render("cornell", s, 16, 16, **SMALL).variance, reference.mean)
-        for s in HEADLINE_SAMPLERS
+        for s in STUDY_SAMPLERS
     )
     assert max(others) < 0.8 * independent
 
@@ -181,10 +184,9 @@ def test_a_loop_packs_a_loaded_scene_once_and_notices_every_change(monkeypatch):
 
 
 def test_each_adaptive_replicate_has_a_pilot_of_its_own():
-    with Renderer(staged("cup", SMALL), Hardware()) as renderer:
-        first, second = (
-            renderer._allocation(get_sampler(None), Sampling(spp=16), number) for number in (0, 1)
-        )
+    request = RenderRequest.checked(staged("cup", SMALL), sampler=get_sampler(None), spp=16, replicates=2)
+    with Renderer(request.scene, Hardware()) as renderer:
+        first, second = (renderer._allocation(request, number) for number in (0, 1))
     assert (first != second).any()
 
 
@@ -197,10 +199,30 @@ def test_a_loop_notices_a_change_of_lights_alone():
 def test_a_users_python_is_not_part_of_the_render_time(monkeypatch):
     clock = [0.0]
     monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: clock[0] + time.perf_counter()))
-    monkeypatch.setattr(timing, "_left_out", 0.0)
+    monkeypatch.setattr(timing, "_clock", timing._Clock())
 
     def slow(n, dimensions, rng):
         clock[0] += 3600
         return rng.random((n, dimensions))
 
     assert 0 < tracer.render("cornell", slow, 4, 2, **SMALL).record["render_seconds"] < 3600
+
+
+def test_a_pause_on_one_thread_takes_nothing_from_another():
+    def slow(n, dimensions, rng):
+        time.sleep(0.002)
+        return rng.random((n, dimensions))
+
+    def seconds(sampler):
+        return tracer.render("cornell", sampler, 256, 2, **SMALL).record["render_seconds"]
+
+    slow_sampler = get_sampler(slow).model_copy(update={"sets": 50})
+    with ThreadPoolExecutor(5) as pool:
+        assert min(pool.map(seconds, [slow_sampler] * 4 + ["sobol"] * 20)) > 0
+
+
+def test_pauses_may_nest_and_fail():
+    watch = timing.Stopwatch()
+    with pytest.raises(ZeroDivisionError), timing.untimed(), timing.untimed():
+        time.sleep(0.5), 1 / 0
+    assert 0 <= watch.seconds < 0.5

@@ -1,15 +1,18 @@
 """Compiled code: when it is reused, and which machines it can be made for."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import ModuleType
 
 from conftest import ROOT
 
 import tracer
-from tracer.lanes import Target, cache, current_target
+from tracer.basics import sources
+from tracer.lanes import Float, Target, apply, cache, current_target, kernel
 from tracer.lanes.backend.compiler import optimised_module
 from tracer.transport.wavefront import trace_paths
 
@@ -47,11 +50,58 @@ def test_editing_a_callee_in_another_file_invalidates_the_cache(tmp_path):
     assert probe() == {"25.0 1.0 True"}
 
 
-def test_every_file_with_a_kernel_is_in_the_stamp():
-    sources = {path: path.read_text("utf-8") for path in cache.PACKAGE.rglob("*.py")}
-    with_kernels = {path for path, text in sources.items() if "\n@kernel" in text or "\n@routine" in text}
-    assert len(with_kernels) > 30
-    assert all("tracer.lanes" in sources[path] for path in with_kernels)
+def test_the_stamp_follows_every_file_that_a_kernel_can_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "PACKAGE", shutil.copytree(sources.PACKAGE, tmp_path / "tracer"))
+    texts = {path: path.read_text("utf-8") for path in sources.PACKAGE.rglob("*.py")}
+    with_kernels = [path for path, text in texts.items() if "\n@kernel" in text or "\n@routine" in text]
+    imported = {
+        name for path in with_kernels for name in re.findall(r"from tracer\.([\w.]+) import", texts[path])
+    }
+    files = {
+        sources.PACKAGE / f"{name.replace('.', '/')}.py" for name in imported if not name.startswith("basics")
+    }
+    stamps = [sources.source_stamp(*cache.KERNEL_FOLDERS)]
+    assert stamps == [cache.IMPORTED_SOURCES] and len(with_kernels) > 30
+    for path in {*with_kernels, *files & texts.keys()}:
+        path.write_text(texts[path] + "\nEDITED = 1\n", "utf-8")
+        stamps.append(sources.source_stamp(*cache.KERNEL_FOLDERS))
+    assert len(set(stamps)) == len(stamps)
+
+
+FACTOR = 2.0
+
+
+@kernel
+def _times_factor(x: Float) -> Float:
+    return x * FACTOR
+
+
+@kernel
+def _affine(x: Float) -> Float:
+    return _times_factor(x) + SETTINGS.offset
+
+
+SETTINGS = ModuleType("settings")
+SETTINGS.offset = 0.0
+
+
+def test_a_kernel_sees_the_globals_that_it_and_its_callees_have_now(monkeypatch):
+    assert apply(_affine, 1) == 2
+    monkeypatch.setitem(globals(), "FACTOR", 3.0)
+    assert apply(_affine, 1) == 3
+    monkeypatch.setattr(SETTINGS, "offset", 0.5)
+    assert apply(_affine, 1) == 3.5
+
+
+def test_closures_are_told_apart_by_their_values():
+    def adding(amount):
+        @kernel
+        def add(x: Float) -> Float:
+            return x + amount
+
+        return add
+
+    assert [apply(adding(amount), 1) for amount in (1.0, 2.0, 1.0)] == [2, 3, 2]
 
 
 def test_widths_have_entries_of_their_own():
@@ -62,6 +112,8 @@ def test_widths_have_entries_of_their_own():
 def test_swapping_the_sampler_does_not_recompile_the_renderer(monkeypatch):
     tracer.render("cornell", "independent", 1, 1, size=(1, 1))
     asked, fetch = [], cache.machine_code
+    built_in = {key: address for key, address in cache._loaded.items() if key[0].startswith("tracer.")}
+    monkeypatch.setattr(cache, "_loaded", built_in)
     monkeypatch.setattr(
         cache, "machine_code", lambda kernel, target: asked.append(kernel.__name__) or fetch(kernel, target)
     )

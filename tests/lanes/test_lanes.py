@@ -111,7 +111,7 @@ def keep_multiples_of_three(work: Work) -> None:
         count = lanes.push(work.queue, count, row, (n < 100) & (n % 3 == 0))
     for start in range(0, count, lanes.lane_count()):
         n = start + lanes.lane_index()
-        lanes.scatter(work.output, n, lanes.batch_at(work.queue, start), n < count)
+        lanes.store_rows(work.output, n, lanes.batch_at(work.queue, start), n < count)
 
 
 def test_push_scatter_and_plugins(target):

@@ -17,6 +17,7 @@ from tracer.lanes import apply
 from tracer.samplers import SAMPLERS, get_sampler
 from tracer.samplers.base import randomise, raw_points
 from tracer.samplers.hashing import owen_scramble, permute
+from tracer.samplers.joe_kuo import direction_numbers
 from tracer.samplers.poisson import densest_spacing
 
 KERNEL = (ROOT / "docs/examples/kronecker.py").read_text("utf-8")
@@ -206,7 +207,7 @@ def test_users_points_are_used_unmoved(tmp_path):
             "k.py:15: .*for integers",
         ),
         ("k.py", KERNEL.replace("Count(count)", "Cont(count)"), "k.py:27: NameError"),
-        ("k.py", KERNEL.replace("@kernel", ""), "k.py: .*@kernel"),
+        ("k.py", KERNEL.replace("@kernel", ""), "k.py:27: .*@kernel"),
     ],
 )
 def test_bad_specs(tmp_path, monkeypatch, spec, content, message):
@@ -223,3 +224,13 @@ def test_shuffled_axes_are_unrelated(count):
     sets = points("lhs", count, 2, 2048)
     waves = np.exp(2j * np.pi * (sets[..., 0] - sets[..., 1])).sum(axis=1)
     assert np.square(abs(waves)).mean() / count == pytest.approx(1, abs=0.25)
+
+
+def test_direction_numbers_give_scipys_points_in_every_dimension():
+    count, numbers = 1 << 9, direction_numbers(21200)
+    theirs = qmc.Sobol(21200, scramble=False, bits=32).random(count)
+    powers = 1 << np.arange(9)
+    np.testing.assert_array_equal(numbers[:, :9].T / 2**32, theirs[2 * powers - 1])
+    for bit in 12, 19:  # Past the initial numbers, where the recurrence takes over.
+        (far,) = qmc.Sobol(300, scramble=False, bits=32).fast_forward((2 << bit) - 1).random(1)
+        np.testing.assert_array_equal(numbers[:300, bit] / 2**32, far)

@@ -1,9 +1,11 @@
 """Every material, light, texture, shape and camera, in a small scene that both renderers read."""
 
+import re
+
 import numpy as np
 import pytest
 from makers import bumpy_sphere, obj_text, ply_bytes, serialized_bytes, sky_pixels, write_image
-from oracle import against_mitsuba
+from oracle import BECKMANN_SLACK, against_mitsuba
 
 
 def tags(tag, **values):
@@ -260,8 +262,9 @@ def assets(tmp_path_factory):
 
 def agree(folder, case):
     path = folder / "scene.xml"
-    path.write_text(TEMPLATE.format(**DEFAULTS | CASES[case]))
-    return against_mitsuba(path)
+    path.write_text(text := TEMPLATE.format(**DEFAULTS | CASES[case]))
+    has_beckmann = len(re.findall('type="rough', text)) > text.count(GGX)
+    return against_mitsuba(path, BECKMANN_SLACK if has_beckmann else 0.0)
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -271,7 +274,7 @@ def test_same_picture(assets, case):
 
 
 @pytest.mark.parametrize(
-    "environment", ["TRACER_LANES=1", "TRACER_LANES=8", "TRACER_LANES=16", "TRACER_AVX2=1"]
+    "environment", ["TRACER_LANES=1", "TRACER_LANES=4", "TRACER_LANES=8", "TRACER_LANES=16", "TRACER_AVX2=1"]
 )
 @pytest.mark.parametrize("case", ["instances", "all kinds", "ply", "beckmann"])
 def test_every_width(assets, monkeypatch, environment, case):

@@ -20,6 +20,8 @@ from tracer.scene import (
     scale,
     translate,
 )
+from tracer.transport.geometry.tracing import new_tracing
+from tracer.transport.packing import pack_scene
 
 WHITE = Diffuse(reflectance=1)
 FILM = Film(width=24, height=24)
@@ -153,12 +155,9 @@ def test_crowded_trees_find_the_nearest_triangle():
     layers = [
         Mesh(data=square, transform=translate((0, 0, -n / 6000)), emission=1 + n) for n in order.tolist()
     ]
-    assert (
-        tracer.render(
-            Scene(camera=looking_down(0.9), film=FILM, shapes=layers, max_depth=1), spp=4, replicates=1
-        ).image
-        == 1
-    ).all()
+    scene = Scene(camera=looking_down(0.9), film=FILM, shapes=layers, max_depth=1)
+    assert new_tracing(pack_scene(scene).geometry).triangles.walk.nearest_first
+    assert (tracer.render(scene, spp=4, replicates=1).image == 1).all()
 
 
 @pytest.mark.parametrize("growth", [1.0, 1.0003], ids=["coincident", "nested"])
@@ -175,8 +174,6 @@ def test_degenerate_trees_neither_overflow_nor_lose_triangles(growth):
 
 
 def test_instances_share_their_triangles():
-    from tracer.transport.packing import pack_scene
-
     group = model.Group(shapes=[Mesh(data=MeshData.checked(*bumpy_sphere(12)[:2]))])
     geometry = pack_scene(
         Scene(shapes=[model.Instance(group=group, transform=translate((n, 0, 0))) for n in range(300)])
@@ -213,3 +210,18 @@ def test_a_stretched_instance_is_shaded_like_the_stretched_mesh():
     )
     assert first.max() > 0.3
     assert np.abs(first - second).sum() < 0.002 * first.sum()
+
+
+def test_passing_a_hidden_lamp_costs_no_depth_and_no_numbers():
+    """Some paths of each wave pass one or two lamps that face the camera, and fall behind the others."""
+    room = model.Sphere(radius=9, flip_normals=True, material=Diffuse(reflectance=0.8))
+    lights = [model.PointLight(position=(3, 0, 5), intensity=50)]
+    panes = [model.Disk(transform=translate((0, 0, z)) @ scale(z * 1e-3), emission=1e-20) for z in (0.2, 0.3)]
+    plain = Scene(camera=looking_down(4e-4), film=FILM, shapes=[room], lights=lights, max_depth=6)
+    hidden = plain.replace(shapes=[room, *panes], hide_emitters=True)
+    assert tracer.render(hidden.replace(hide_emitters=False), spp=4).image.min() < 1e-9
+    plain = plain.replace(
+        shapes=[room, *(pane.model_copy(update={"transform": translate((0, 0, 20))}) for pane in panes)]
+    )
+    first, second = (tracer.render(scene, spp=16, replicates=1).image for scene in (plain, hidden))
+    assert np.isclose(first, second, rtol=1e-3).mean() > 0.98

@@ -73,7 +73,7 @@ CASES = [(m, degrees) for m in OPAQUE + CLEAR for degrees in (0, 40, 80)] + [
 
 
 def test_every_kind_is_covered():
-    assert {kind.model for kind in KINDS if not kind.mirror_like} == {type(m) for m in OPAQUE + CLEAR}
+    assert {kind.model for kind in KINDS if not kind.is_delta} == {type(m) for m in OPAQUE + CLEAR}
 
 
 @pytest.mark.parametrize(("material", "degrees"), CASES, ids=lambda value: getattr(value, "type", None))

@@ -18,7 +18,7 @@ from tracer.samplers.custom import OutOfRange
 REPLICATES = 64
 FALSE_ALARM = 1e-5
 FAR_SLOT = 5000
-BINS = 8
+HISTOGRAM_BINS = 8
 SHARED_ORDER = 2.5
 """How many times noisier than independent points a product across slots may be."""
 
@@ -47,9 +47,13 @@ def _verdict(name: str, claim: str, excess: np.ndarray, labels: list[str], slack
 def _uniformity(points: np.ndarray, names: list[str]) -> Check:
     columns, labels = [], []
     for part, chosen in ("the share of points", points), ("the share of first points", points[:, :, :1]):
-        bins = (chosen * BINS).astype(int)
-        columns += [(bins == n).mean(axis=(1, 2)) - 1 / BINS for n in range(BINS)]
-        labels += [f"{part} in [{n}/{BINS}, {n + 1}/{BINS}) of {name}" for n in range(BINS) for name in names]
+        bins = (chosen * HISTOGRAM_BINS).astype(int)
+        columns += [(bins == n).mean(axis=(1, 2)) - 1 / HISTOGRAM_BINS for n in range(HISTOGRAM_BINS)]
+        labels += [
+            f"{part} in [{n}/{HISTOGRAM_BINS}, {n + 1}/{HISTOGRAM_BINS}) of {name}"
+            for n in range(HISTOGRAM_BINS)
+            for name in names
+        ]
     return _verdict(
         "uniformity",
         "every point is uniform in every dimension",
@@ -103,11 +107,12 @@ def _slot_independence(points: np.ndarray, names: list[str]) -> Check:
     return check
 
 
-def check_sampler(sampler: Sampler, count: int, seed: int = 0) -> list[Check]:
+def run_checks(sampler: Sampler, count: int, seed: int = 0) -> list[Check]:
     """Range, uniformity, bias, and independence of replicates and of slots, at one count."""
     slots, sets = [0, 1, 2, FAR_SLOT], REPLICATES * PIXELS_PER_REPLICATE
     try:
-        sampler.check_count(count)
+        with sampler.running():
+            sampler.check_count(count)
         near = point_sets(sampler, count, 3 * DIMENSIONS_PER_SLOT, sets, seed)
         far = point_sets(sampler, count, DIMENSIONS_PER_SLOT, sets, seed, FAR_SLOT)
     except OutOfRange as error:

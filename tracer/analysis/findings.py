@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
 from tracer.analysis import intervals, maps, metrics
 from tracer.analysis.intervals import Estimate, jackknifed_mean, positive_estimate, ratio
 from tracer.analysis.metrics import Noise, Reference
+from tracer.engine.record import RunRecord
 from tracer.samplers.independent import Independent
 
 
@@ -19,7 +19,7 @@ class Entry:
     sampler: str
     level: int
     """The entries of a level compete: it is their count, or 0 when they have equal time."""
-    record: dict[str, Any]
+    run: RunRecord
     image: np.ndarray
     noise: Noise
     spectrum: np.ndarray
@@ -33,7 +33,12 @@ class Entry:
 
     @property
     def spp(self) -> int:
-        return int(self.record["spp"])
+        return self.run.spp
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether it is our own independent sampler, whatever it or any other is called."""
+        return self.run.sampler_hash == Independent().fingerprint(self.spp).code and not self.run.adaptive
 
     @property
     def score(self) -> np.ndarray:
@@ -48,14 +53,14 @@ class Entry:
 def measure(
     sampler: str,
     level: int,
-    record: dict[str, Any],
+    run: RunRecord,
     replicates: np.ndarray,
     reference: Reference,
     display: Callable[[np.ndarray], np.ndarray],
 ) -> Entry:
     """`display` turns radiance into the 8-bit picture that FLIP judges."""
     noise = metrics.measure_noise(replicates, reference)
-    seconds = jackknifed_mean(np.array(record["replicate_seconds"]))
+    seconds = jackknifed_mean(np.array(run.replicate_seconds))
     shown = display(reference.image)
     flips = np.array(
         [metrics.flip(display(image), shown)[0] for image in replicates[: metrics.FLIP_REPLICATES]]
@@ -73,9 +78,7 @@ def measure(
         "efficiency": positive_estimate(ratio(1, noise.rel_variance * seconds), noise.reliable[1]),
     }
     spectrum = maps.error_spectrum(replicates, reference.image if noise.variance_map is None else noise.mean)
-    return Entry(
-        sampler, level, record, np.array(replicates[0]), noise, spectrum, seconds, bias_p, statistics
-    )
+    return Entry(sampler, level, run, np.array(replicates[0]), noise, spectrum, seconds, bias_p, statistics)
 
 
 @dataclass
@@ -157,7 +160,7 @@ class SceneFindings:
             )
             entry.statistics["gain"] = positive_estimate(ratio(baseline.score, entry.score), reliable)
             # Only independent samples are known to have a variance of 1 / count.
-            is_known = baseline.record["sampler"] == Independent.name and not baseline.record["adaptive"]
+            is_known = baseline.is_independent
             entry.statistics["equivalent_spp"] = (
                 positive_estimate(matching, reliable) if is_known else Estimate()
             )

@@ -8,7 +8,7 @@ import numpy as np
 
 from tracer.analysis.intervals import Estimate, estimate, jackknifed_mean, positive_estimate, slope
 from tracer.analysis.pointsets import PIXELS_PER_REPLICATE, point_sets
-from tracer.errors import TracerError
+from tracer.basics.errors import TracerError
 from tracer.samplers import Sampler
 from tracer.samplers.base import randomise, raw_points
 from tracer.samplers.independent import Independent
@@ -129,20 +129,26 @@ def squared_errors(
 
 
 def converge(
-    method: Sampler | Neyman, integrands: list[Integrand], counts: list[int], trials: int, seed: int
+    label: str,
+    method: Sampler | Neyman,
+    integrands: list[Integrand],
+    counts: list[int],
+    trials: int,
+    seed: int,
 ) -> list[Convergence]:
     if isinstance(method, Neyman):
         counts = [count for count in counts if count >= method.side**2] or counts
     else:
-        for count in counts:
-            method.check_count(count)
+        with method.running():
+            for count in counts:
+                method.check_count(count)
     errors = np.array([squared_errors(method, integrands, count, trials, seed) for count in counts])
     found = []
     for integrand, by_count in zip(integrands, errors.swapaxes(0, 1), strict=True):
         means = [jackknifed_mean(groups) for groups in by_count]
         found.append(
             Convergence(
-                method.spec,
+                label,
                 integrand.name,
                 integrand.description,
                 counts,

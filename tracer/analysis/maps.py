@@ -8,13 +8,13 @@ from tracer.analysis.metrics import UncertainMap, grey
 Crop = tuple[int, int, int, int]
 SMOOTHING = 1.5
 """In pixels. One pixel's variance is far too noisy to divide by, so neighbours are averaged first."""
-REACH = 6
+BLUR_RADIUS = 6
 STANDARD_ERRORS = 2.5
 SPECTRUM_SIDE = 64
 
 
 def _smoothed(values: np.ndarray) -> np.ndarray:
-    return ndimage.gaussian_filter(values.astype(float), SMOOTHING, radius=REACH)
+    return ndimage.gaussian_filter(values.astype(float), SMOOTHING, radius=BLUR_RADIUS)
 
 
 def gain_map(baseline: UncertainMap, other: UncertainMap) -> np.ndarray:
@@ -22,7 +22,7 @@ def gain_map(baseline: UncertainMap, other: UncertainMap) -> np.ndarray:
     before, after = _smoothed(baseline.values), _smoothed(other.values)
     # The square of a Gaussian filter is a narrower one, scaled.
     variances = baseline.variances + other.variances
-    chance = ndimage.gaussian_filter(variances, SMOOTHING / np.sqrt(2), radius=REACH)
+    chance = ndimage.gaussian_filter(variances, SMOOTHING / np.sqrt(2), radius=BLUR_RADIUS)
     chance /= 4 * np.pi * SMOOTHING**2
     is_real = np.square(before - after) > STANDARD_ERRORS**2 * chance
     return np.where(is_real, (before + 1e-20) / (after + 1e-20), 1).astype(np.float32)

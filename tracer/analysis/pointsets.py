@@ -88,7 +88,7 @@ class PointReport:
 
 
 def examine(
-    sampler: Sampler, count: int, dimensions: int, projection: tuple[int, int], seed: int
+    label: str, sampler: Sampler, count: int, dimensions: int, projection: tuple[int, int], seed: int
 ) -> PointReport:
     sets = point_sets(
         sampler, count, dimensions, min(max(2**16 // count, 2), 256) if sampler.randomised else 1, seed
@@ -99,5 +99,5 @@ def examine(
         float(np.mean(list(map(f, some)))) for f in (minimum_distance, star_discrepancy, l2_discrepancy)
     )
     return PointReport(
-        sampler.spec, sets[0], spectrum, radial_mean(spectrum), distance / densest_spacing(count), star, l2
+        label, sets[0], spectrum, radial_mean(spectrum), distance / densest_spacing(count), star, l2
     )

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import tracer
+from tracer.api import defaults
 from tracer.cli import options as o
 from tracer.cli.terminal import print_table, progress_bar, say
 
@@ -22,16 +24,17 @@ def compare(
             metavar="SPEC",
             help=f"Repeat for each. {o.SPEC_HELP} End it in +adaptive to sample adaptively, or start it "
             "with NAME= to name it in figures. all stands for every built-in one. "
-            "By default independent, stratified, poisson and sobol.",
+            f"By default {', '.join(defaults.STUDY_SAMPLERS)}.",
         ),
     ] = None,
     baseline: Annotated[
         str, Option(metavar="SPEC", help="The sampler that gains are measured against.")
-    ] = "independent",
+    ] = defaults.BASELINE,
     spp: Annotated[
-        str | None, Option(metavar="N,N,...", help="Samples per pixel. By default 4,16,64.")
+        str | None,
+        Option(metavar="N,N,...", help=f"Samples per pixel. By default {o.as_text(defaults.STUDY_COUNTS)}."),
     ] = None,
-    replicates: o.Replicates = 8,
+    replicates: o.Replicates = defaults.REPLICATES,
     time: Annotated[
         float | None, Option(metavar="SECONDS", help="Equal time for one image, in place of equal counts.")
     ] = None,
@@ -42,32 +45,30 @@ def compare(
     ] = None,
     sheet_rows: Annotated[
         str, Option(metavar="NAME,...", help="The rows of sheet.png. For a slide, try image,crop.")
-    ] = "image,crop,variance,gain,spectrum",
+    ] = o.as_text(defaults.SHEET_ROWS),
     sheet_spp: Annotated[
         int | None, Option(metavar="N", help="The count that sheet.png shows. By default the highest.")
     ] = None,
     reference: Annotated[
         Path | None, Option(metavar="FILE", help="An EXR or PFM to use instead of rendering one.")
     ] = None,
-    seed: o.Seed = 0,
-    exposure: o.Exposure = 0.0,
+    seed: o.Seed = defaults.SEED,
+    exposure: o.Exposure = defaults.EXPOSURE,
     threads: o.Threads = None,
     open_page: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False,
     as_json: o.Json = False,
     **shared: Any,
 ) -> None:
     """Compare samplers: ranked tables with intervals, figures and LaTeX for a paper, and a web page."""
-    counts = o.numbers(spp, "--spp", "4,16,64", any_length=True)
-    crops = [o.numbers(text, "--crop", "0,0,32,32") for text in crop or ()]
-    from tracer import comparing
+    counts = o.parse_numbers(spp, "--spp", "4,16,64", any_length=True)
+    crops = [o.parse_numbers(text, "--crop", "0,0,32,32") for text in crop or ()]
     from tracer.analysis.metrics import DEFINITION
     from tracer.report.tables import KEY, gain_definition
-    from tracer.samplers import HEADLINE_SAMPLERS
 
     with progress_bar() as progress:
-        study = comparing.compare(
+        study = tracer.compare(
             scenes,
-            sampler or HEADLINE_SAMPLERS,
+            sampler or defaults.STUDY_SAMPLERS,
             counts,
             replicates,
             seed,
@@ -88,7 +89,7 @@ def compare(
         print((output / "results.json").read_text("utf-8"))
     else:
         fixed = dict.fromkeys(
-            e.sampler for scene in study.scenes for e in scene.entries if not e.record["randomised"]
+            e.sampler for scene in study.scenes for e in scene.entries if not e.run.randomised
         )
         for table in study.tables():
             print_table(table)
@@ -115,15 +116,15 @@ def diff(
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The figure.")] = Path(
         "renders/diff.png"
     ),
-    exposure: o.Exposure = 0.0,
+    exposure: o.Exposure = defaults.EXPOSURE,
     as_json: o.Json = False,
 ) -> None:
     """Measure the error of images from any renderer, and map it."""
-    from tracer import diffing
     from tracer.report.exports import without_nan
 
-    difference = diffing.diff(a, b, reference, exposure=exposure)
-    difference.save(output := o.figure_path(output))
+    output = o.figure_path(output)
+    difference = tracer.diff(a, b, reference, exposure=exposure)
+    difference.save(output)
     if as_json:
         print(json.dumps(without_nan(difference.rows)))
     else:

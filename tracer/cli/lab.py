@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+import tracer
+from tracer.api import defaults
 from tracer.cli import options as o
 from tracer.cli.terminal import print_rows, print_table, say
 
@@ -41,16 +43,17 @@ def samplers(
         str | None, Option(metavar="SPEC", help="Run the conformance checks on this sampler.")
     ] = None,
     spp: Annotated[
-        str | None, Option(metavar="N,N,...", help="The counts to check. By default 1,7,64.")
+        str | None,
+        Option(
+            metavar="N,N,...", help=f"The counts to check. By default {o.as_text(defaults.CHECK_COUNTS)}."
+        ),
     ] = None,
 ) -> None:
     """List the samplers, or check that one is fit to render with."""
     if check is None:
         _list_samplers()
         return
-    from tracer.lab import check_sampler
-
-    results = check_sampler(check, o.numbers(spp, "--spp", "1,7,64", any_length=True))
+    results = tracer.check_sampler(check, o.parse_numbers(spp, "--spp", "1,7,64", any_length=True))
     rows = [
         [str(n), c.name, "ok" if c.passed else "FAILED", c.detail]
         for n, checks in results.items()
@@ -65,7 +68,10 @@ def samplers(
 def points(
     specs: Specs,
     count: Annotated[
-        int | None, Option("-n", "--count", "--spp", metavar="N", help="Points in a set. By default 256.")
+        int | None,
+        Option(
+            "-n", "--count", "--spp", metavar="N", help=f"Points in a set. By default {defaults.POINT_COUNT}."
+        ),
     ] = None,
     dims: Annotated[
         list[str] | None,
@@ -74,21 +80,23 @@ def points(
     export: Annotated[
         Path | None, Option(metavar="FILE", help="Save the points as .npy, .csv or text.")
     ] = None,
-    dimensions: Annotated[int, Option(metavar="D", help="Export at least this many dimensions.")] = 2,
+    dimensions: Annotated[
+        int, Option(metavar="D", help="Export at least this many dimensions.")
+    ] = defaults.POINT_DIMENSIONS,
     plain: Annotated[bool, Option("--plain", help="Draw the points alone, as for a slide.")] = False,
-    seed: o.Seed = 0,
+    seed: o.Seed = defaults.SEED,
     output: Figure = Path("renders/points.png"),
 ) -> None:
     """Plot samplers' points and power spectra, and measure their spacing and discrepancy."""
-    from tracer import lab
 
     output = o.figure_path(output)
-    projections = [o.numbers(pair, "--dims", "0,1") for pair in dims or ["0,1"]]
-    study = lab.points(specs, count, projections, dimensions=dimensions, seed=seed)
+    projections = [o.parse_numbers(pair, "--dims", "0,1") for pair in dims or ()] or defaults.PROJECTIONS
+    study = tracer.points(specs, count, projections, dimensions=dimensions, seed=seed)
+    exported = study.export(export) if export else []
     study.save(output, measures=not plain)
     print_table(study.table())
     print("Means over several sets. The distance is on the torus, as a fraction of the densest packing's.")
-    say("Wrote " + ", ".join(map(str, [output, *(study.export(export) if export else ())])))
+    say("Wrote " + ", ".join(map(str, [output, *exported])))
 
 
 def integrate(
@@ -99,22 +107,23 @@ def integrate(
     ] = None,
     counts: Annotated[
         str, Option("-n", "--counts", "--spp", metavar="N,N,...", help="Sample counts.")
-    ] = "16,64,256,1024,4096",
-    dimensions: Annotated[int, Option(metavar="D", help="Of the smooth product.")] = 4,
-    trials: Annotated[int, Option(metavar="T", help="Estimates at each count.")] = 256,
-    seed: o.Seed = 0,
+    ] = o.as_text(defaults.INTEGRAL_COUNTS),
+    dimensions: Annotated[
+        int, Option(metavar="D", help="Of the smooth product.")
+    ] = defaults.INTEGRAL_DIMENSIONS,
+    trials: Annotated[int, Option(metavar="T", help="Estimates at each count.")] = defaults.INTEGRAL_TRIALS,
+    seed: o.Seed = defaults.SEED,
     output: Figure = Path("renders/integrate.png"),
 ) -> None:
     """Plot error against sample count on known integrals.
 
     The extra sampler neyman:strata=M allocates samples by each stratum's deviation.
     """
-    from tracer import lab
 
     output = o.figure_path(output)
-    numbers = o.numbers(counts, "--counts", "16,64,256", any_length=True)
-    study = lab.integrate(
-        specs, integrand or lab.DEFAULT_INTEGRANDS, numbers, dimensions=dimensions, trials=trials, seed=seed
+    numbers = o.parse_numbers(counts, "--counts", "16,64,256", any_length=True)
+    study = tracer.integrate(
+        specs, integrand or defaults.INTEGRANDS, numbers, dimensions=dimensions, trials=trials, seed=seed
     )
     study.save(output)
     print_table(study.table())

@@ -7,19 +7,20 @@ from typing import Annotated
 
 import typer
 
+from tracer.basics.errors import TracerError
+from tracer.basics.version import __version__
 from tracer.cli import compare, lab, render, scenes
+from tracer.cli.help import MainCommand, Subcommand
 from tracer.cli.terminal import say, show_messages
-from tracer.errors import TracerError
-from tracer.version import __version__
 
 INTERRUPTED = 130, 143
 """The exit codes of Ctrl-C and of SIGTERM."""
 
 app = typer.Typer(
+    cls=MainCommand,
     add_completion=False,
-    no_args_is_help=True,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
     render.render,
@@ -32,7 +33,7 @@ for command in (
     lab.points,
     lab.integrate,
 ):
-    app.command()(command)
+    app.command(cls=Subcommand)(command)
 
 
 def _print_version(wanted: bool) -> None:
@@ -41,13 +42,17 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@app.callback(invoke_without_command=True)
 def tracer(
+    context: typer.Context,
     version: Annotated[
         bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
     """Which sampler is better on this scene, by how much, and where? Try: tracer compare cornell --open"""
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+        raise typer.Exit(2)
     show_messages()
 
 

@@ -1,7 +1,7 @@
 """Options that several commands share, and turning their text into values."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from inspect import Signature, signature
 from pathlib import Path
@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from tracer.errors import TracerError
+from tracer.api import defaults
+from tracer.basics.errors import TracerError
 
 SCENE_HELP = "A .toml, Mitsuba .xml, .obj or .ply file, or a name from `tracer scenes`."
 SPEC_HELP = (
@@ -38,7 +39,7 @@ Integrator = Annotated[
 ]
 
 
-def numbers(
+def parse_numbers(
     text: str | None, option: str, example: str, kind: Callable[[str], Any] = int, any_length: bool = False
 ) -> Any:
     """A tuple as long as the example's, or None for an option that was not given."""
@@ -52,6 +53,11 @@ def numbers(
     if not values or not (any_length or len(values) == len(re.split(separator, example))):
         raise TracerError(f"{option} {text}: expected something like {option} {example}.")
     return values
+
+
+def as_text(values: Iterable[object]) -> str:
+    """A default, as it would be typed."""
+    return ",".join(map(str, values))
 
 
 def parameters(defines: list[str] | None) -> dict[str, str]:
@@ -82,14 +88,14 @@ def scene_changes(
     fov: Annotated[float | None, _scene_option(metavar="DEGREES", help="The field of view.")] = None,
 ) -> dict[str, Any]:
     return {
-        "size": int(size) if size and size.isdecimal() else numbers(size, "--size", "640x480"),
+        "size": int(size) if size and size.isdecimal() else parse_numbers(size, "--size", "640x480"),
         "max_depth": max_depth,
         "filter": filter,
         "parameters": parameters(defines),
         "integrator": integrator,
-        "origin": numbers(origin, "--origin", "0,1,3.5", float),
-        "target": numbers(target, "--target", "0,1,3.5", float),
-        "up": numbers(up, "--up", "0,1,0", float),
+        "origin": parse_numbers(origin, "--origin", "0,1,3.5", float),
+        "target": parse_numbers(target, "--target", "0,1,3.5", float),
+        "up": parse_numbers(up, "--up", "0,1,0", float),
         "fov": fov,
     }
 
@@ -103,11 +109,13 @@ def long_runs(
     ] = False,
     checkpoint_every: Annotated[
         float, _long_run_option(metavar="SECONDS", help="How often the work so far is saved.")
-    ] = 60.0,
+    ] = defaults.CHECKPOINT_SECONDS,
     scheduler: Annotated[
         str | None, _long_run_option(metavar="ADDRESS", help="Render on this Dask cluster.")
     ] = None,
-    device: Annotated[str, _long_run_option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.")] = "cpu",
+    device: Annotated[
+        str, _long_run_option(metavar="NAME", help="cpu, or cuda for an NVIDIA GPU.")
+    ] = defaults.DEVICE,
 ) -> dict[str, Any]:
     return {"resume": resume, "checkpoint_every": checkpoint_every, "scheduler": scheduler, "device": device}
 
@@ -134,11 +142,11 @@ def taking(*groups: Callable[..., dict[str, Any]]) -> Callable[[Command], Comman
 
 def figure_path(path: Path) -> Path:
     """Checked before the work is done. Without an extension it becomes a PNG file."""
-    from tracer.files import check_writable
+    from tracer.report.style import check_figure_path
 
     if not path.suffix and not path.is_dir():
         path = path.with_suffix(".png")
     if path.suffix.lower() not in FIGURE_TYPES:
         raise TracerError(f"{path}: name a figure that ends in {', '.join(FIGURE_TYPES)}.")
-    check_writable(path)
+    check_figure_path(path)
     return path

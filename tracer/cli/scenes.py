@@ -1,9 +1,26 @@
 """`tracer scenes` and `tracer info`."""
 
 import json
+from string import digits
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from typer import Option
 
 from tracer.cli import options as o
 from tracer.cli.terminal import print_rows
+
+if TYPE_CHECKING:
+    from tracer.scene import Scene
+    from tracer.scene.staging import View
+
+LISTED_DEPTH = 16
+MEANINGS = {
+    "film": "the point in the pixel",
+    "lens": "the point on the lens",
+    "roulette": "where Russian roulette ends the path",
+    "light": "the light and the point on it, at vertex {vertex}",
+    "bounce": "the lobe and the direction, at vertex {vertex}",
+}
 
 
 def scenes() -> None:
@@ -17,19 +34,62 @@ def scenes() -> None:
     print(f"\nTo start a scene of your own, copy one from {next(iter(found.values())).parent}")
 
 
+def _dimension_rows(scene: "Scene") -> list[dict[str, Any]]:
+    from tracer.transport.dimensions import PAIRS_PER_SLOT, pairs_in_use
+
+    depth = scene.max_depth if 0 <= scene.max_depth <= LISTED_DEPTH else LISTED_DEPTH
+    return [
+        {
+            "decision": decision.name,
+            "vertex": decision.vertex or None,
+            "dimensions": list(range(2 * pair, 2 * pair + decision.size)),
+            "slot": pair // PAIRS_PER_SLOT,
+        }
+        for decision, pair in pairs_in_use(scene.camera.aperture_radius > 0, depth).items()
+    ]
+
+
+def _print_dimensions(scene: "Scene") -> None:
+    rows = [
+        [
+            ", ".join(map(str, row["dimensions"])),
+            str(row["slot"]),
+            row["decision"],
+            MEANINGS[row["decision"].rstrip(digits)].format(**row),
+        ]
+        for row in _dimension_rows(scene)
+    ]
+    print_rows(["dimensions", "slot", "decision", "what it chooses"], rows)
+    print(
+        "\nDimensions count from 0. A sampler gives four at a time, as one slot. Those not listed are unused."
+    )
+    if not 0 <= scene.max_depth <= LISTED_DEPTH:
+        end = "without end" if scene.max_depth < 0 else f"up to vertex {scene.max_depth - 1}"
+        print(f"Deeper vertices go on in the same pattern, {end}.")
+
+
+@o.taking(o.scene_changes)
 def info(
-    scene: o.SceneName, defines: o.Defines = None, integrator: o.Integrator = None, as_json: o.Json = False
+    scene: o.SceneName,
+    dimensions: Annotated[
+        bool, Option("--dimensions", help="List which dimensions of a sampler drive which decision.")
+    ] = False,
+    as_json: o.Json = False,
+    **view: Any,
 ) -> None:
     """Summarise a scene, or list every error in its file. Nothing is compiled."""
-    from tracer.scene import load_scene
     from tracer.scene.oversights import warn_of_oversights
-    from tracer.scene.summary import summarise
+    from tracer.scene.staging import staged
+    from tracer.scene.summary import describe_scene
 
-    loaded = load_scene(scene, o.parameters(defines), integrator)
+    loaded = staged(scene, cast("View", view))
     warn_of_oversights(loaded)
-    summary = summarise(loaded)
+    if dimensions and not as_json:
+        _print_dimensions(loaded)
+        return
+    summary = describe_scene(loaded)
     if as_json:
-        print(json.dumps(summary))
+        print(json.dumps(summary | ({"dimensions": _dimension_rows(loaded)} if dimensions else {})))
         return
     for key, value in summary.items():
         if isinstance(value, dict):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tracer.report.tables import Table
+    from tracer.report.tables import TextTable
 
 QUIET_SECONDS = 0.3
 """A render that ends sooner gets no progress bar."""
@@ -91,7 +91,7 @@ def print_rows(headings: list[str], rows: list[list[str]], title: str = "", nume
     console.print(grid)
 
 
-def print_table(table: "Table") -> None:
+def print_table(table: "TextTable") -> None:
     numeric = [number for number, cell in enumerate(table.rows[0]) if not isinstance(cell.key, str)]
     print_rows(table.headings, [[cell.text for cell in row] for row in table.rows], table.title, numeric)
     print()

@@ -6,7 +6,7 @@ Arvo 1991). Each replicate pays for a pilot of its own, so the variance map incl
 
 import numpy as np
 
-from tracer.errors import TracerError
+from tracer.basics.errors import TracerError
 
 MIN_SPP = 8
 PILOT_SHARE = 1 / 8
@@ -14,6 +14,7 @@ FLOOR_SHARE = 1 / 8
 """No pixel gets less than this share of the average, however quiet its pilot was."""
 CEILING = 32
 WIDE_WEIGHT = 0.5
+BISECTIONS = 50
 DARK = 0.01
 """As in the definition of relative variance."""
 
@@ -47,6 +48,37 @@ def relative_deviation(pilots: np.ndarray) -> np.ndarray:
     return np.sqrt(near + WIDE_WEIGHT * _blurred(_blurred(near, 2), 4), dtype=float)
 
 
+def _promotions(wishes: np.ndarray, levels: np.ndarray, spare: int) -> tuple[np.ndarray, int]:
+    """For each level, how many pixels rise above it, and how many of the `spare` samples are then left.
+
+    `wishes` are logarithms to base 2, highest first. Rising above level k doubles a pixel's 2^k samples.
+    """
+    ascending, prices = -wishes, 1 << levels
+
+    def promoted(scale: float) -> np.ndarray:
+        return np.searchsorted(ascending, scale - levels)
+
+    # All counts follow the wishes times one factor. Bisect for the largest factor that can be paid for.
+    affordable, too_dear = ascending[0] + levels[0] - 1, ascending[-1] + levels[-1] + 2
+    for _ in range(BISECTIONS):
+        middle = (affordable + too_dear) / 2
+        if promoted(middle) @ prices <= spare:
+            affordable = middle
+        else:
+            too_dear = middle
+    risen = promoted(affordable)
+    spare -= int(risen @ prices)
+
+    # Ties and rounding leave some over, which go to the next pixels in line at each level.
+    eligible = len(wishes)
+    for step, price in enumerate(prices):
+        extra = min(eligible - risen[step], spare // price)
+        risen[step] += extra
+        spare -= int(extra * price)
+        eligible = risen[step]
+    return risen, spare
+
+
 def allocate(deviation: np.ndarray, spp: int) -> np.ndarray:
     """Counts in proportion to `deviation` (Neyman 1934) that, with the pilot, add up to `spp` a pixel.
 
@@ -58,26 +90,10 @@ def allocate(deviation: np.ndarray, spp: int) -> np.ndarray:
     highest = min(int(np.log2(spp * CEILING)), 29)
     wishes = np.log2(deviation.ravel() + 1e-6 * (deviation.mean() or 1))
     order = np.argsort(-wishes, kind="stable")
-    descending = -wishes[order]
-    levels = np.arange(lowest, highest)
-
-    def promoted(threshold: float) -> np.ndarray:
-        """For each level, how many pixels rise above it."""
-        return np.searchsorted(descending, threshold - levels)
-
-    spare = budget - (deviation.size << lowest)
-    low, high = descending[0] + lowest - 1, descending[-1] + highest + 1
-    for _ in range(50):
-        middle = (low + high) / 2
-        low, high = (middle, high) if promoted(middle) @ (1 << levels) <= spare else (low, middle)
-    risen = promoted(low)
-    spare -= int(risen @ (1 << levels))
-    for step, level in enumerate(levels):  # Ties and rounding leave some over.
-        extra = min((risen[step - 1] if step else deviation.size) - risen[step], spare >> level)
-        risen[step], spare = risen[step] + extra, spare - int(extra << level)
 
     counts = np.full(deviation.size, 1 << lowest)
+    risen, left = _promotions(wishes[order], np.arange(lowest, highest), budget - int(counts.sum()))
     for number in risen:
         counts[order[:number]] *= 2
-    counts[order[0]] += spare
+    counts[order[0]] += left
     return counts

@@ -3,25 +3,24 @@
 import itertools
 import logging
 import pickle
-import tempfile
 import uuid
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from typing import Any
 
-from tracer.engine.store import renderer_stamp
+from tracer.basics.errors import TracerError
+from tracer.basics.version import __version__
+from tracer.engine.revision import SOURCES
 from tracer.engine.units import Outcome, Pass, Unit
 from tracer.engine.workers import Packer, UnitTracer, Window, Workers
-from tracer.errors import TracerError
-from tracer.lanes import current_target
-from tracer.samplers.userfiles import run_file, source_of
-from tracer.version import __version__
+from tracer.lanes import current_target, digest_of
+from tracer.samplers.base import Randomisation
 
 try:
+    import cloudpickle
     import distributed
 except ImportError:
     raise TracerError(
@@ -39,28 +38,22 @@ class _Resident(distributed.WorkerPlugin):
     """Brings the packed scene to each worker once, also to those that join or restart later."""
 
     def __init__(self, packed: bytes, window: Window) -> None:
-        self.packed, self.window, self.stamp = packed, window, renderer_stamp()
+        self.packed, self.window, self.stamp = packed, window, SOURCES
 
     def setup(self, worker: Any) -> None:
-        self.tracer = (
-            UnitTracer(pickle.loads(self.packed), self.window) if self.stamp == renderer_stamp() else None
-        )
+        self.tracer = UnitTracer(pickle.loads(self.packed), self.window) if self.stamp == SOURCES else None
         self.packed = b""
 
 
-@cache
-def _install(source: bytes) -> None:
-    """Make a user's kernel importable under the name that it has on the client."""
-    path = Path(tempfile.mkdtemp()) / "sampler.py"
-    path.write_bytes(source)
-    run_file(path)
-
-
 @lru_cache(maxsize=8)
-def _unpacked(source: bytes, replicate: bytes) -> Any:
-    if source:
-        _install(source)
-    return pickle.loads(replicate)
+def _unpacked(pickled: bytes) -> Randomisation:
+    sampler: Randomisation = pickle.loads(pickled)
+    if digest_of(sampler.generate.kernel) != sampler.generate.digest:
+        raise TracerError(
+            f"{sampler.generate.kernel.function.__name__} reads other values on a worker than here. "
+            "Install the same modules on all, or pass the values in its data."
+        )
+    return sampler
 
 
 def _trace(resident: str, parts: list[tuple[Any, Any, range]]) -> list[Outcome]:
@@ -69,20 +62,20 @@ def _trace(resident: str, parts: list[tuple[Any, Any, range]]) -> list[Outcome]:
         raise TracerError(
             f"The worker {worker.address} runs another version of tracer. Install the same on all."
         )
-    return [tracer.trace(_unpacked(*replicate), pixels, samples) for replicate, pixels, samples in parts]
+    return [tracer.trace(_unpacked(sampler), pixels, samples) for sampler, pixels, samples in parts]
 
 
 def _check_versions(client: Any) -> None:
     def identify() -> tuple[str, str]:  # Nested, so that it travels by value to workers that lack tracer.
         try:
-            import tracer.engine.store
+            import tracer.engine.revision
 
-            return tracer.__version__, tracer.engine.store.renderer_stamp()
+            return tracer.__version__, tracer.engine.revision.SOURCES
         except ImportError:
-            return "none", ""
+            return "none, or an older one", ""
 
     for address, (version, stamp) in client.run(identify).items():
-        if stamp != renderer_stamp():
+        if stamp != SOURCES:
             theirs = "other code under the same number" if version == __version__ else version
             raise TracerError(
                 f"This is tracer {__version__}, but the worker {address} has {theirs}. "
@@ -121,11 +114,10 @@ class Cluster(Workers):
         self._paths_per_task = 1
         self._sent: tuple[Pass | None, Any] = None, None
 
-    def _replicate(self, source: Pass) -> Any:
+    def _sampler_of(self, source: Pass) -> Any:
         """A pass's tables travel once. As a task, not as data, they outlive the worker that has them."""
         if self._sent[0] is not source:
-            payload = source_of(source.replicate.generate.kernel.function), pickle.dumps(source.replicate)
-            self._sent = source, self._client.submit(tuple, list(payload), pure=False)
+            self._sent = source, self._client.submit(bytes, cloudpickle.dumps(source.sampler), pure=False)
         return self._sent[1]
 
     def _groups(self, units: Iterator[Unit]) -> Iterator[list[Unit]]:
@@ -153,7 +145,7 @@ class Cluster(Workers):
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         under_way: deque[tuple[list[Unit], Any]] = deque()
         for group in self._groups(iter(units)):
-            parts = [(self._replicate(unit.source), unit.pixels, unit.samples) for unit in group]
+            parts = [(self._sampler_of(unit.source), unit.pixels, unit.samples) for unit in group]
             under_way.append((group, self._client.submit(_trace, self._name, parts, pure=False)))
             if len(under_way) > 4 * self.count:
                 yield from self._collect(*under_way.popleft())

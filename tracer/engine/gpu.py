@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from tracer.basics.timing import Stopwatch
 from tracer.engine.units import Outcome, Unit
 from tracer.engine.workers import Packer, Window, Workers, new_job, outcome_of, positions_of
 from tracer.lanes.cuda import DeviceStruct, connect, launch_threads
 from tracer.lanes.target import CUDA
-from tracer.timing import Stopwatch
 from tracer.transport.megakernel import add_up_paths, follow_paths, new_workspace
 
 THREADS = 1 << 17
@@ -54,8 +54,8 @@ class Gpu(Workers):
             yield unit, outcome_of(job, seconds_each * len(unit.pixels), rows)
 
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
-        for replicate, alike in itertools.groupby(units, lambda unit: unit.source.replicate):
-            sampler = DeviceStruct(replicate)
+        for randomisation, alike in itertools.groupby(units, lambda unit: unit.source.sampler):
+            sampler = DeviceStruct(randomisation)
             for group in _launches(alike):
                 yield from self._trace(sampler, group)
 

@@ -1,43 +1,53 @@
 """Rendering replicates of one scene."""
 
 import itertools
+import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tracer.basics.timing import Stopwatch
 from tracer.engine import adaptive
-from tracer.engine.film import Film
-from tracer.engine.settings import Hardware, Sampling
-from tracer.engine.units import Pass, Unit, cut
+from tracer.engine.progress import Meter
+from tracer.engine.request import PILOT, Hardware, RenderRequest
+from tracer.engine.tally import Tally
+from tracer.engine.units import Outcome, Pass, Unit, cut
 from tracer.engine.workers import Threads, Workers
-from tracer.samplers.base import Sampler, randomise
+from tracer.samplers.base import randomise
 from tracer.scene import Scene
-from tracer.timing import Stopwatch
+from tracer.transport.jobs import IMAGE
 from tracer.transport.packing import PackedScene, pack_scene
 
-Progress = Callable[[int], None]
-"""Told how many more paths are done."""
-Guard = Callable[[], AbstractContextManager[Any]]
-"""Surrounds each change to a film."""
-MAIN, PILOT, REFERENCE = range(3)
-"""Families of random streams that never meet, whatever the seed."""
+Guard = Callable[[RenderRequest, Tally], AbstractContextManager[Any]]
+"""Surrounds each change to a tally."""
+
+
+def unguarded(request: RenderRequest, tally: Tally) -> AbstractContextManager[None]:
+    return nullcontext()
+
+
+class Turn(NamedTuple):
+    """One replicate of a request: the first of the tally."""
+
+    request: RenderRequest
+    tally: Tally
 
 
 class Renderer:
-    """Packs its scene once, on first use, and then renders it any number of times."""
+    """Packs its scene once, on first use, and then renders any number of requests for it."""
 
     def __init__(
         self,
         scene: Scene,
         hardware: Hardware,
-        progress: Progress | None = None,
+        meter: Meter | None = None,
         pack: Callable[[Scene, int], PackedScene] = pack_scene,
     ) -> None:
-        self.scene, self._hardware, self._pack = scene, hardware, pack
-        self._progress = progress or (lambda paths: None)
+        self.scene, self._hardware, self._pack, self._meter = scene, hardware, pack, meter or Meter()
         _, _, self.width, self.height = scene.film.window
         self.pixels = range(self.width * self.height)
         self._workers: Workers | None = None
@@ -68,61 +78,99 @@ class Renderer:
             self._workers.close()
             self._workers = None
 
-    def _develop(self, film: Film, batches: Iterable[Iterable[Unit]], guard: Guard = nullcontext) -> None:
-        """The workers finish each batch before the next is asked for."""
-        workers = self.start()
-        watch, before = Stopwatch(), film.seconds
-        for unit, outcome in itertools.chain.from_iterable(map(workers.outcomes, batches)):
-            with guard():
-                film.add(unit, outcome)
-                film.seconds = before + watch.seconds
-            self._progress(unit.paths)
+    def _allocation(self, request: RenderRequest, replicate: int) -> np.ndarray:
+        """The samples for each pixel of an adaptive replicate, from a pilot of its own."""
+        renders, samples = adaptive.pilot_plan(request.spp)
+        tallies = [Tally.blank(len(self.pixels), number) for number in range(renders)]
+        samplers = [
+            randomise(request.sampler, samples, request.seed, PILOT, replicate, n) for n in range(renders)
+        ]
+        passes = (Pass(number, sampler, samples, self.pixels) for number, sampler in enumerate(samplers))
+        for unit, outcome in self.start().outcomes(itertools.chain.from_iterable(map(cut, passes))):
+            tallies[unit.source.number].add(unit, outcome)
+            self._meter.add(unit.paths)
+        pilots = np.array([tally.first[IMAGE] for tally in tallies]).reshape(
+            renders, self.height, self.width, 3
+        )
+        return adaptive.allocate(adaptive.relative_deviation(pilots), request.spp)
 
-    def _allocation(self, sampler: Sampler, sampling: Sampling, replicate: int) -> np.ndarray:
-        renders, samples = adaptive.pilot_plan(sampling.spp)
-        pilots = np.empty((renders, len(self.pixels), 3), np.float32)
-        draws = [randomise(sampler, samples, sampling.seed, PILOT, replicate, n) for n in range(renders)]
-        units = (unit for n, draw in enumerate(draws) for unit in cut(Pass(n, draw, samples, self.pixels)))
-        self._develop(Film.blank(len(self.pixels), pilots), [units])
-        deviation = adaptive.relative_deviation(pilots.reshape(renders, self.height, self.width, 3))
-        return adaptive.allocate(deviation, sampling.spp)
-
-    def _passes(self, sampler: Sampler, sampling: Sampling, family: int, film: Film) -> Iterator[Pass]:
-        spp, seed = sampling.spp, sampling.seed
-        for number in range(film.replicate, sampling.replicates):
-            if not sampling.adaptive:
-                yield Pass(number, randomise(sampler, spp, seed, family, number), spp, self.pixels)
-                continue
-            counts = self._allocation(sampler, sampling, number)
-            if number == 0:
-                film.counts = counts + int(np.prod(adaptive.pilot_plan(spp)))
-            for count in np.unique(counts).tolist():
-                draw = randomise(sampler, count, seed, family, number, count)
-                yield Pass(number, draw, count, np.flatnonzero(counts == count))
+    def _passes(self, request: RenderRequest, tally: Tally, number: int) -> Iterator[Pass]:
+        """Those of one replicate."""
+        sampler, spp, stream = request.sampler, request.spp, (request.seed, request.stream, number)
+        if not request.adaptive:
+            yield Pass(number, randomise(sampler, spp, *stream), spp, self.pixels)
+            return
+        counts = self._allocation(request, number)
+        if number == tally.start:
+            tally.counts = counts + math.prod(adaptive.pilot_plan(spp))
+        for count in np.unique(counts).tolist():
+            yield Pass(
+                number, randomise(sampler, count, *stream, count), count, np.flatnonzero(counts == count)
+            )
 
     def _left_to_do(self, passes: Iterable[Pass], units_done: int) -> Iterator[Iterator[Unit]]:
         for units in map(cut, passes):
             done = list(itertools.islice(units, units_done))
             units_done -= len(done)
             if done:
-                self._progress(sum(unit.paths for unit in done))
+                self._meter.add(sum(unit.paths for unit in done))
             yield units
 
-    def render(
-        self,
-        sampler: Sampler,
-        sampling: Sampling,
-        film: Film | None = None,
-        family: int = MAIN,
-        guard: Guard = nullcontext,
-    ) -> Film:
-        """Go on from wherever `film` has got to."""
-        film = film or Film.blank(len(self.pixels))
-        if film.replicate:
-            self._progress(film.replicate * len(self.pixels) * sampling.spp)
-        batches = self._left_to_do(self._passes(sampler, sampling, family, film), film.units)
-        # Workers that ran on while the clock stood still would flatter the sampler.
-        self._develop(
-            film, batches if sampler.prepares_untimed else [itertools.chain.from_iterable(batches)], guard
-        )
-        return film
+    def render(self, request: RenderRequest, tally: Tally | None = None, guard: Guard = unguarded) -> Tally:
+        """Go on from wherever `tally` has got to. Its `seconds` are wall time."""
+        workers, tally = self.start(), tally or Tally.blank(len(self.pixels))
+        if tally.replicate:
+            self._meter.add(tally.replicate * request.paths_per_replicate)
+        numbers = range(tally.replicate, request.replicates)
+        passes = itertools.chain.from_iterable(self._passes(request, tally, number) for number in numbers)
+        batches: Iterable[Iterable[Unit]] = self._left_to_do(passes, tally.units)
+        # The workers finish each batch before the next is prepared. If they ran on while the clock stood
+        # still, that would flatter the sampler.
+        if not request.sampler.prepares_untimed:
+            batches = [itertools.chain.from_iterable(batches)]
+        watch, before = Stopwatch(), tally.seconds
+        for unit, outcome in itertools.chain.from_iterable(map(workers.outcomes, batches)):
+            with guard(request, tally):
+                tally.add(unit, outcome)
+                tally.seconds = before + watch.seconds
+            self._meter.add(unit.paths)
+        return tally
+
+    def _units_of(self, turn: Turn) -> Iterator[Unit]:
+        watch = Stopwatch()
+        passes = list(self._passes(turn.request, turn.tally, turn.tally.start))
+        if not turn.tally.units:
+            turn.tally.seconds += watch.seconds
+        return itertools.chain.from_iterable(self._left_to_do(passes, turn.tally.units))
+
+    def _outcomes_of(self, turns: Iterable[Turn]) -> Iterator[tuple[Turn, Unit, Outcome]]:
+        owners: deque[Turn] = deque()
+
+        def units() -> Iterator[Unit]:
+            for turn in turns:
+                for unit in self._units_of(turn):
+                    owners.append(turn)
+                    yield unit
+
+        return ((owners.popleft(), unit, outcome) for unit, outcome in self.start().outcomes(units()))
+
+    def take_turns(self, turns: Iterable[Turn], guard: Guard = unguarded) -> Iterator[Turn]:
+        """Render single replicates of several requests, and yield each as it is finished.
+
+        The workers run on from one turn into the next. So a tally's `seconds` are the time that it took to
+        prepare, and its share of the workers' time.
+        """
+        workers = self.start()
+
+        def batch_of(turn: Turn) -> object:
+            """A pilot or a user's Python would slow the turn before, so such a turn waits for the workers."""
+            return object() if turn.request.adaptive or turn.request.sampler.prepares_untimed else None
+
+        for _, batch in itertools.groupby(turns, batch_of):
+            for turn, unit, outcome in self._outcomes_of(batch):
+                with guard(*turn):
+                    turn.tally.add(unit, outcome)
+                    turn.tally.seconds += outcome.seconds / workers.count
+                if turn.tally.finished:
+                    yield turn
+                self._meter.add(unit.paths)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracer.samplers.base import Replicate
+from tracer.samplers.base import Randomisation
+from tracer.transport.jobs import Layers
 
 SAMPLE_BLOCK = 1 << 14
 MIN_PATHS, MAX_PATHS = 1 << 14, 1 << 17
@@ -18,7 +19,7 @@ class Pass:
 
     number: int
     """Of the replicate that it belongs to."""
-    replicate: Replicate
+    sampler: Randomisation
     count: int
     pixels: range | np.ndarray
     """Positions in the window, counted row by row."""
@@ -46,8 +47,8 @@ class Unit:
 
 @dataclass(frozen=True)
 class Outcome:
-    sums: np.ndarray
-    """RGB in float64, for each pixel of the unit."""
+    sums: Layers
+    """In float64, for each pixel of the unit."""
     non_finite: int
     seconds: float
 

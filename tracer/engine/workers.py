@@ -13,7 +13,7 @@ import numpy as np
 
 from tracer.engine.units import Outcome, Unit
 from tracer.lanes import Bundle, Int, Memory, Struct, Table, current_target, launch, precompile
-from tracer.samplers.base import Replicate
+from tracer.samplers.base import Randomisation
 from tracer.transport.jobs import Job, Sum
 from tracer.transport.packing import PackedScene
 from tracer.transport.wavefront import new_wave, trace_paths
@@ -37,8 +37,7 @@ def new_job(window: Window, positions: np.ndarray, samples: range) -> Job:
 
 
 def outcome_of(job: Job, seconds: float, rows: slice = slice(None)) -> Outcome:
-    sums = job.sums.array[rows].view(float).reshape(-1, 3)
-    return Outcome(sums, int(job.non_finite.array[rows].sum()), seconds)
+    return Outcome(job.layers(rows), int(job.non_finite.array[rows].sum()), seconds)
 
 
 class UnitTracer:
@@ -54,14 +53,14 @@ class UnitTracer:
     def _struct(self, bundle: Bundle) -> Struct:
         return Struct(bundle, Memory(self._target))
 
-    def trace(self, replicate: Replicate, pixels: range | np.ndarray, samples: range) -> Outcome:
+    def trace(self, sampler: Randomisation, pixels: range | np.ndarray, samples: range) -> Outcome:
         local, started = self._local, time.perf_counter()
         if not hasattr(local, "wave"):
-            local.wave, local.replicate = self._struct(new_wave(self._packed)), None
-        if local.replicate is not replicate:
-            local.replicate, local.sampler = replicate, self._struct(replicate)
+            local.wave, local.sampler = self._struct(new_wave(self._packed)), None
+        if local.sampler is not sampler:
+            local.sampler, local.sampler_struct = sampler, self._struct(sampler)
         job = new_job(self._window, positions_of(pixels), samples)
-        launch(trace_paths, self._scene, local.sampler, local.wave, job, target=self._target)
+        launch(trace_paths, self._scene, local.sampler_struct, local.wave, job, target=self._target)
         return outcome_of(job, time.perf_counter() - started)
 
 
@@ -88,7 +87,7 @@ class Threads(Workers):
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         under_way: deque[tuple[Unit, Future[Outcome]]] = deque()
         for unit in units:
-            future = self._pool.submit(self._tracer.trace, unit.source.replicate, unit.pixels, unit.samples)
+            future = self._pool.submit(self._tracer.trace, unit.source.sampler, unit.pixels, unit.samples)
             under_way.append((unit, future))
             if len(under_way) > 6 * self.count:
                 oldest, future = under_way.popleft()

@@ -1,6 +1,7 @@
 """SIMD lanes for Numba: the values, containers and functions that kernels are written with."""
 
 from tracer.lanes.containers import QUEUE_CAPACITY, Blocks, Bundle, Plugin, Queue, Table
+from tracer.lanes.digests import digest_of
 from tracer.lanes.kernel import Kernel, kernel, routine
 from tracer.lanes.maths import (
     BELOW_ONE,
@@ -41,10 +42,10 @@ from tracer.lanes.primitives import (
     replace,
     reverse_bits,
     rounded_product,
-    scatter,
     select,
     sqrt,
     store_batch,
+    store_rows,
     to_float,
     to_int,
     to_uint,
@@ -52,7 +53,6 @@ from tracer.lanes.primitives import (
 from tracer.lanes.target import MAX_LANES, Target, current_target
 from tracer.lanes.values import Color, Double, Float, Int, Mask, Record, Thread, UInt, Vec2, Vec3, Vector
 from tracer.lanes.vectors import (
-    IDENTITY,
     ONE,
     UP,
     ZERO,
@@ -73,7 +73,6 @@ from tracer.lanes.vectors import (
 
 __all__ = [
     "BELOW_ONE",
-    "IDENTITY",
     "INFINITY",
     "MAX_LANES",
     "ONE",
@@ -112,6 +111,7 @@ __all__ = [
     "copysign",
     "cross",
     "current_target",
+    "digest_of",
     "dot",
     "erf",
     "exp",
@@ -146,12 +146,12 @@ __all__ = [
     "rounded_product",
     "routine",
     "safe_sqrt",
-    "scatter",
     "select",
     "smallest",
     "sqrt",
     "square",
     "store_batch",
+    "store_rows",
     "to_float",
     "to_int",
     "to_local",

@@ -1,18 +1,18 @@
 """Machine code for entry kernels, kept on disk so that Numba is imported only when something is new.
 
-Numba's own cache misses edits to callees in other files, so entries here are keyed by all lane code at once.
+Numba's own cache misses edits to callees in other files, so entries here are keyed by all of our own lane
+code at once, and by all that a user's kernel reads.
 """
 
 import hashlib
-import inspect
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -20,17 +20,22 @@ from typing import Any
 import llvmlite.binding as llvm
 from platformdirs import user_cache_path
 
-from tracer.errors import TracerError
-from tracer.files import atomic
+from tracer.basics.errors import TracerError
+from tracer.basics.files import atomic, slug
+from tracer.basics.sources import source_stamp
+from tracer.basics.timing import untimed
+from tracer.lanes.convention import ENTRY_SYMBOL
+from tracer.lanes.digests import digest_of
 from tracer.lanes.kernel import Kernel
 from tracer.lanes.target import Target
-from tracer.timing import untimed
 
-ENTRY_SYMBOL = "tracer_entry"
-PACKAGE = Path(__file__).parent.parent
+KERNEL_FOLDERS = ("lanes", "samplers", "scene", "transport")
+"""Those with kernels, or with constants that kernels read."""
+IMPORTED_SOURCES = source_stamp(*KERNEL_FOLDERS)
 KEEP_SECONDS = 60 * 24 * 3600
 
 _lock = threading.Lock()
+_loaded: dict[tuple[str, Target], int] = {}
 _engines: list[Any] = []  # Loaded code lives as long as its engine.
 log = logging.getLogger(__name__)
 
@@ -39,28 +44,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("TRACER_CACHE_DIR") or user_cache_path("tracer"))
 
 
-@cache
-def source_stamp() -> str:
-    """A digest of every file of the package that uses lanes, and of the compiler's version."""
-    digest = hashlib.sha256(f"{version('numba')} {llvm.llvm_version_info}".encode())
-    for path in sorted(PACKAGE.rglob("*.py")):
-        source = path.read_bytes()
-        if b"tracer.lanes" in source or PACKAGE / "lanes" in path.parents:
-            digest.update(source)
-    return digest.hexdigest()
-
-
-def _cache_path(kernels: list[Kernel], target: Target) -> Path | None:
-    """None if a kernel is not determined by its file: a closure, or one typed at a prompt."""
-    digest = hashlib.sha256(f"{source_stamp()} {target}".encode())
-    for function in (kernel.function for kernel in kernels):
-        source = Path(inspect.getfile(function))
-        if function.__closure__ or not source.is_file():
-            return None
-        digest.update(
-            f"{function.__qualname__} {function.__code__.co_firstlineno}".encode() + source.read_bytes()
-        )
-    return cache_folder() / f"{kernels[0].function.__name__}-{digest.hexdigest()[:32]}.o"
+def _cache_path(kernels: list[Kernel], target: Target) -> Path:
+    compilers = version("numba"), llvm.llvm_version_info, sys.implementation.cache_tag
+    key = hashlib.sha256(f"{IMPORTED_SOURCES} {compilers} {target} {digest_of(kernels)}".encode())
+    return cache_folder() / f"{slug(kernels[0].function.__name__)}-{key.hexdigest()[:32]}.o"
 
 
 def _compile(kernel: Kernel, target: Target, plugins: list[Kernel]) -> bytes:
@@ -79,19 +66,19 @@ def machine_code(kernel: Kernel, target: Target, plugins: Iterable[Kernel] = ())
     """An object file, or for a GPU its PTX. A `linked` target needs every plugin that may be called."""
     plugins = sorted(plugins, key=lambda plugin: plugin.number)
     path = _cache_path([kernel, *plugins], target)
-    if path is None:
-        return _compile(kernel, target, plugins)
     with suppress(OSError):
         stored = path.read_bytes()
         checksum, code = stored[:32], stored[32:]
         if hashlib.sha256(code).digest() == checksum:
             return code
     code = _compile(kernel, target, plugins)
+    if source_stamp(*KERNEL_FOLDERS) != IMPORTED_SOURCES:
+        return code  # The package was edited under us, and the back end may be newer than the key.
     # An unwritable cache costs time, not correctness.
     with suppress(TracerError, OSError):
         with atomic(path) as scratch:
             scratch.write_bytes(hashlib.sha256(code).digest() + code)
-        for old in path.parent.glob(f"{kernel.function.__name__}-*.o"):
+        for old in path.parent.glob(f"{slug(kernel.function.__name__)}-*.o"):
             if old.stat().st_mtime < time.time() - KEEP_SECONDS:
                 old.unlink()
     return code
@@ -106,13 +93,11 @@ def load_object(code: bytes, target: Target) -> int:
     return int(engine.get_function_address(ENTRY_SYMBOL))
 
 
-@cache
-def _load(kernel: Kernel, target: Target) -> int:
-    with untimed():
-        return load_object(machine_code(kernel, target), target)
-
-
-def entry_address(kernel: Kernel, target: Target) -> int:
-    """Compiles the kernel if need be."""
-    with _lock:
-        return _load(kernel, target)
+def entry_address(kernel: Kernel, target: Target, digest: str | None = None) -> int:
+    """Compiles the kernel if need be. `digest` asks for it as it was when that was taken."""
+    if address := _loaded.get((digest or digest_of(kernel), target)):
+        return address
+    with untimed(), _lock:
+        if (key := (digest_of(kernel), target)) not in _loaded:
+            _loaded[key] = load_object(machine_code(kernel, target), target)
+        return _loaded[key]

@@ -4,12 +4,13 @@ import itertools
 import math
 import mmap
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, dataclass_transform
 
 import numpy as np
 
+from tracer.lanes.digests import digest_of
 from tracer.lanes.kernel import Kernel
 from tracer.lanes.values import STORAGE, dotted_names, kinds, layout_of, row_dtype
 
@@ -127,6 +128,13 @@ class Plugin(Generic[T, Answer]):
 
     kernel: Kernel
     data: Bundle
+    digest: str = field(init=False)
+    """Of the kernel, with the values that its globals had when it was bound."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.kernel, Kernel):
+            raise TypeError("a Plugin takes a function marked @kernel, and its data")
+        object.__setattr__(self, "digest", digest_of(self.kernel))
 
     if TYPE_CHECKING:
 

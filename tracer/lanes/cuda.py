@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from tracer.errors import TracerError
-from tracer.lanes.cache import ENTRY_SYMBOL, machine_code
-from tracer.lanes.containers import Table
+from tracer.basics.errors import TracerError
+from tracer.basics.timing import untimed
+from tracer.lanes.cache import machine_code
+from tracer.lanes.containers import Plugin, Table
+from tracer.lanes.convention import ENTRY_SYMBOL
 from tracer.lanes.kernel import Kernel
 from tracer.lanes.native import Memory, Struct
 from tracer.lanes.target import CUDA
-from tracer.timing import untimed
 
 try:
     from cuda.bindings import driver
@@ -67,7 +68,8 @@ class DeviceMemory(Memory):
 
     def __init__(self) -> None:
         super().__init__(CUDA)
-        self.plugins: set[Kernel] = set()
+        self.plugins: dict[str, Kernel] = {}
+        """By their digests."""
         self._copies: dict[int, tuple[np.ndarray, int]] = {}
         weakref.finalize(self, _free, self._copies).atexit = False
 
@@ -78,9 +80,9 @@ class DeviceMemory(Memory):
             _checked(*driver.cuMemcpyHtoD(address, array.ctypes.data, array.nbytes))
         return self._copies[id(array)][1]
 
-    def code_of(self, plugin: Kernel) -> int:
-        self.plugins.add(plugin)
-        return plugin.number
+    def code_of(self, plugin: Plugin[Any, Any]) -> int:
+        self.plugins[plugin.digest] = plugin.kernel
+        return plugin.kernel.number
 
     def fetch(self, table: Table[Any]) -> None:
         """Wait for the kernels, and bring back what they have written to a table."""
@@ -100,16 +102,19 @@ class DeviceStruct(Struct):
 
 
 @cache
-def _function(kernel: Kernel, plugins: frozenset[Kernel]) -> Any:
+def _function(kernel: Kernel, plugins: frozenset[tuple[str, Kernel]]) -> Any:
     with untimed():
-        module = _checked(*driver.cuModuleLoadData(machine_code(kernel, CUDA, plugins) + b"\0"))
+        code = machine_code(kernel, CUDA, dict(plugins).values())
+        module = _checked(*driver.cuModuleLoadData(code + b"\0"))
     return _checked(*driver.cuModuleGetFunction(module, ENTRY_SYMBOL.encode()))
 
 
 def launch_threads(kernel: Kernel, threads: int, *arguments: DeviceStruct) -> None:
     """Run `kernel(*arguments, thread)` for each `Thread`, with the arguments' plugins built in."""
     connect()
-    function = _function(kernel, frozenset().union(*(argument.memory.plugins for argument in arguments)))
+    function = _function(
+        kernel, frozenset(pair for argument in arguments for pair in argument.memory.plugins.items())
+    )
     memory = DeviceMemory()
     addresses = memory.address_of(np.array([*(argument.address for argument in arguments), 0], np.uint64))
     parameters = (addresses, threads), (ctypes.c_uint64, ctypes.c_int64)

@@ -16,9 +16,13 @@ class Kernel:
         self.number = zlib.crc32(function.__name__.encode())
         """Stands for its address in a program that has it built in."""
 
-    def __reduce__(self) -> str:
-        """Pickled by name, like a function."""
-        return self.function.__qualname__
+    @property
+    def is_built_in(self) -> bool:
+        return str(self.function.__module__).startswith("tracer.")
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """Ours are pickled by name. A user's travels whole, which takes cloudpickle."""
+        return self.function.__qualname__ if self.is_built_in else (Kernel, (self.function, self.inline))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError(f"{self.function.__name__} is lane code: call it from a kernel, or use lanes.apply")

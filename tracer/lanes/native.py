@@ -2,13 +2,13 @@
 
 import ctypes
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from tracer.lanes.cache import entry_address
 from tracer.lanes.containers import Bundle, Container, Plugin, Table, aligned_zeros
+from tracer.lanes.convention import ENTRY, signature, struct_dtype
 from tracer.lanes.kernel import Kernel
 from tracer.lanes.target import Target, current_target
 from tracer.lanes.values import (
@@ -19,34 +19,11 @@ from tracer.lanes.values import (
     kinds,
     layout_of,
     members,
-    memoised,
     numbers,
     row_dtype,
 )
 
-ENTRY = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)
-HANDLE = np.dtype([("first", "u8"), ("second", "u8"), ("columns", "u8")], align=True)
-"""A container's address and length, or a plugin's code and data. A small frozen table also has a copy of
-itself with one vector for each field."""
 _EMPTY_ROW = np.zeros(4096, np.uint8)  # What a clamped index finds in an empty table.
-
-
-@memoised
-def struct_dtype(layout: Any) -> np.dtype:
-    """The memory layout of anything that a bundle can hold."""
-    if is_layout(layout):
-        return row_dtype(layout)
-    if isinstance(layout, type) and issubclass(layout, Bundle):
-        return np.dtype([(name, struct_dtype(member)) for name, member in members(layout).items()], True)
-    return HANDLE
-
-
-@cache
-def signature(kernel: Kernel) -> tuple[tuple[Any, ...], Any]:
-    """The layouts of an entry kernel's parameters, and of its result or None."""
-    layouts = {name: layout_of(hint) for name, hint in kernel.function.__annotations__.items()}
-    result = layouts.pop("return", None)
-    return tuple(layouts.values()), result
 
 
 class Memory:
@@ -60,8 +37,8 @@ class Memory:
         self._alive.append(array)
         return int(array.ctypes.data)
 
-    def code_of(self, plugin: Kernel) -> int:
-        return entry_address(plugin, self.target)
+    def code_of(self, plugin: Plugin[Any, Any]) -> int:
+        return entry_address(plugin.kernel, self.target, plugin.digest)
 
 
 class Struct:
@@ -95,7 +72,7 @@ class Struct:
             address = self.memory.address_of(value.array if len(value) else _EMPTY_ROW)
             return address, len(value), self._columns(value)
         if isinstance(value, Plugin):
-            return self.memory.code_of(value.kernel), self._store(type(value.data), value.data), 0
+            return self.memory.code_of(value), self._store(type(value.data), value.data), 0
         if get_origin(layout) is list:
             return self._store(Plugin, *value), len(value), 0
         return as_row(value)

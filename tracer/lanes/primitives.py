@@ -148,7 +148,7 @@ def store_batch(queue: Queue[Any], start: Int, value: Any) -> None:
 
 
 @primitive
-def scatter(table: Table[Any], index: Int, value: Any, mask: Mask) -> None:
+def store_rows(table: Table[Any], index: Int, value: Any, mask: Mask) -> None:
     """Write one row for each masked lane. The indices of those lanes are trusted."""
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from tracer.errors import TracerError
+from tracer.basics.errors import TracerError
 
 MAX_LANES = 16
 WIDTHS = ("1", "4", "8", str(MAX_LANES))

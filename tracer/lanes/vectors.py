@@ -32,9 +32,6 @@ class Affine(Record):
         return Affine(Frame(x, y, z), origin)
 
 
-IDENTITY = Affine.of(np.eye(4))
-
-
 @kernel
 def dot(a: Vec3, b: Vec3) -> Float:
     return a.x * b.x + a.y * b.y + a.z * b.z

@@ -115,7 +115,7 @@ def _variances(scene: SceneFindings) -> Panel:
     curves = []
     for sampler, slopes in scene.slopes.items():
         own = scene.of(sampler)
-        name, note = ("rel_variance", "") if own[0].record["randomised"] else ("rel_mse", " (rel. MSE)")
+        name, note = ("rel_variance", "") if own[0].run.randomised else ("rel_mse", " (rel. MSE)")
         note += " (biased)" * (sampler in scene.biased_samplers)
         values = [entry.statistics[name] for entry in own]
         curves.append(Curve(sampler, [entry.spp for entry in own], values, slopes["rel_variance"], note))

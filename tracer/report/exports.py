@@ -11,6 +11,7 @@ from typing import Any
 from tracer.analysis.findings import Entry, Overall, SceneFindings
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.metrics import DEFINITION
+from tracer.basics.version import __version__
 
 RESULTS_VERSION = 1
 
@@ -29,14 +30,14 @@ def _row(scene: SceneFindings, entry: Entry) -> dict[str, Any]:
         "scene": scene.name,
         "sampler": entry.sampler,
         "spp": entry.spp,
-        "replicates": entry.record["replicates"],
+        "replicates": entry.run.replicates,
         "rank": entry.rank,
         "tied": entry.tied,
         **{key: value for pair in estimates.items() for key, value in _flat(*pair).items()},
         "bias_p": entry.bias_p,
         "biased": entry.biased,
         "firefly_pixels": int(entry.noise.fireflies.sum()),
-        "non_finite_samples": entry.record["non_finite_samples"],
+        "non_finite_samples": entry.run.non_finite_samples,
         "unreliable": " ".join(name for name, estimate in estimates.items() if not estimate.reliable),
         "baseline": scene.baseline_name,
     }
@@ -71,6 +72,7 @@ def as_json(scenes: list[SceneFindings], summary: list[Overall], files: list[str
     document = {
         "format_version": RESULTS_VERSION,
         "definition": DEFINITION,
+        "tracer_version": __version__,
         "files": files,
         "rows": result_rows(scenes),
         "summary": [dataclasses.asdict(overall) for overall in summary],
@@ -79,7 +81,7 @@ def as_json(scenes: list[SceneFindings], summary: list[Overall], files: list[str
                 "name": s.name,
                 "reference": s.reference.label,
                 "crops": s.crops,
-                "renders": [e.record for e in s.entries],
+                "renders": [e.run.as_dict() for e in s.entries],
             }
             for s in scenes
         ],

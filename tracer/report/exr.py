@@ -3,13 +3,12 @@
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from tracer.engine.records import FORMAT_VERSION
-from tracer.errors import TracerError
-from tracer.files import atomic
+from tracer.basics.errors import TracerError
+from tracer.basics.files import atomic
+from tracer.engine.record import RECORD_VERSION, RunRecord
 from tracer.scene.assets.images import image_library, opened_image, read_channels
 
 RECORD_ATTRIBUTE = "tracer"
@@ -21,7 +20,7 @@ CHANNELS = {
 }
 
 
-def write_exr(path: Path, layers: dict[str, np.ndarray], record: dict[str, Any]) -> None:
+def write_exr(path: Path, layers: dict[str, np.ndarray], record: RunRecord) -> None:
     oiio = image_library()
     pixels = np.dstack(list(layers.values())).astype(np.float32, copy=False)
     spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], "float")
@@ -30,7 +29,7 @@ def write_exr(path: Path, layers: dict[str, np.ndarray], record: dict[str, Any])
     spec.attribute(
         "compression", "zip:1" if pixels.size < 1 << 24 else "none"
     )  # Noise hardly deflates, and slowly.
-    spec.attribute(RECORD_ATTRIBUTE, json.dumps(record))
+    spec.attribute(RECORD_ATTRIBUTE, json.dumps(record.as_dict()))
     with atomic(path) as scratch:
         output = oiio.ImageOutput.create("openexr")
         if not (output.open(str(scratch), spec) and output.write_image(pixels) and output.close()):
@@ -49,18 +48,24 @@ def has_record(path: Path) -> bool:
     return False
 
 
-def read_exr(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+def read_record(path: Path) -> RunRecord:
     with opened_image(path) as reader:
-        names = list(reader.spec().channelnames)
-        try:
-            record = json.loads(reader.spec().get_string_attribute(RECORD_ATTRIBUTE))
-            version = int(record["format_version"])
-        except (ValueError, KeyError, TypeError):
-            raise TracerError(f"{path}: it has no run record, so tracer did not write it.") from None
-        if version > FORMAT_VERSION:
+        text = reader.spec().get_string_attribute(RECORD_ATTRIBUTE)
+    try:
+        stored = json.loads(text)
+        if (version := int(stored["format_version"])) > RECORD_VERSION:
             raise TracerError(
                 f"{path}: its format version {version} is newer than this release reads. Upgrade tracer."
             )
+        return RunRecord.from_dict(stored)
+    except (ValueError, KeyError, TypeError):
+        raise TracerError(f"{path}: it has no whole run record, so tracer did not write it.") from None
+
+
+def read_exr(path: Path) -> tuple[dict[str, np.ndarray], RunRecord]:
+    record = read_record(path)
+    with opened_image(path) as reader:
+        names = list(reader.spec().channelnames)
         pixels = read_channels(reader, path, "float")
     present = {layer: channels for layer, channels in CHANNELS.items() if set(channels) <= set(names)}
     if "image" not in present:

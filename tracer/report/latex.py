@@ -2,7 +2,7 @@
 
 import re
 
-from tracer.report.tables import Cell, Table
+from tracer.report.tables import Cell, TextTable
 
 ESCAPES = {character: "\\" + character for character in "&%$#_{}"}
 ESCAPES |= {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
@@ -22,7 +22,7 @@ def _typeset(cell: Cell) -> str:
     return re.sub(r"(\d)e(-?\d+)", r"\1$\\cdot 10^{\2}$", _escaped(cell.text))
 
 
-def _body(table: Table) -> list[str]:
+def _body(table: TextTable) -> list[str]:
     """With a rule wherever the count changes."""
     lines, is_grouped = [], table.headings[0] == "spp" and "rank" in table.headings
     for number, row in enumerate(table.rows):
@@ -32,7 +32,7 @@ def _body(table: Table) -> list[str]:
     return lines
 
 
-def _float(table: Table, label: str) -> list[str]:
+def _float(table: TextTable, label: str) -> list[str]:
     width = sum(characters + 2 for characters in table.widths())
     environment = "table*" if width > COLUMN_CHARACTERS else "table"
     size = r"\scriptsize" if width > PAGE_CHARACTERS else r"\footnotesize"
@@ -52,6 +52,6 @@ def _float(table: Table, label: str) -> list[str]:
     ]
 
 
-def as_latex(tables: list[Table]) -> str:
+def as_latex(tables: list[TextTable]) -> str:
     floats = (_float(table, f"tab:samplers-{number}") for number, table in enumerate(tables, 1))
     return "\n".join([r"% Needs \usepackage{booktabs}.", *(line for lines in floats for line in lines)])

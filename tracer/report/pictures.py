@@ -5,9 +5,10 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from tracer.files import atomic
+from tracer.basics.files import atomic
+from tracer.report.authorship import SIGNATURE
 from tracer.report.colors import decades, on_log_scale, ramp
 
 SHORTEST_LONG_SIDE = 384
@@ -16,18 +17,29 @@ INK = (20, 20, 20)
 
 def write_png(path: Path, picture: np.ndarray | Image.Image) -> None:
     picture = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+    (notes := PngImagePlugin.PngInfo()).add_text("Software", SIGNATURE)
+    # Searching a large noisy picture for repeats takes seconds and finds none.
+    strategy = zlib.Z_RLE if picture.width * picture.height > 1 << 20 else -1
     with atomic(path) as scratch:
-        # Searching a large noisy picture for repeats takes seconds and finds none.
-        picture.save(scratch, compress_type=zlib.Z_RLE if picture.width * picture.height > 1 << 20 else -1)
+        picture.save(scratch, compress_type=strategy, pnginfo=notes)
+
+
+def _zoom(width: int, height: int) -> int:
+    return math.ceil(SHORTEST_LONG_SIDE / max(width, height))
+
+
+def width_with_bar(width: int, height: int) -> int:
+    """Of the picture that shows a map of this size."""
+    return max(width * _zoom(width, height), SHORTEST_LONG_SIDE)
 
 
 def _with_bar(colors: np.ndarray, title: str, ticks: list[tuple[str, str]]) -> Image.Image:
     """The map above a colour bar. Ticks are evenly spaced, and each is a text with a superscript."""
-    zoom = math.ceil(SHORTEST_LONG_SIDE / max(colors.shape[:2]))
+    zoom = _zoom(colors.shape[1], colors.shape[0])
     picture = Image.fromarray(colors).resize(
         (colors.shape[1] * zoom, colors.shape[0] * zoom), Image.Resampling.NEAREST
     )
-    width = max(picture.width, SHORTEST_LONG_SIDE)
+    width = width_with_bar(colors.shape[1], colors.shape[0])
     unit = max(width // 40, 13)
     font, small = ImageFont.load_default(unit), ImageFont.load_default(unit * 0.75)
     sheet = Image.new("RGB", (width, picture.height + round(5.4 * unit)), "white")

@@ -228,7 +228,7 @@ def _draw_band(
             y += height + GAP
 
 
-def sheet_figure(scene: SceneFindings, exposure: float, kinds: Collection[str] = ROW_KINDS) -> Figure:
+def sheet_figure(scene: SceneFindings, exposure: float, kinds: Collection[str]) -> Figure:
     entries = scene.at(scene.shown_level)
     rows = _rows(scene, entries, exposure)
     panel = PANEL * min(max(rows[0].aspect ** -0.5, 1), 1.8)
@@ -251,9 +251,7 @@ def sheet_figure(scene: SceneFindings, exposure: float, kinds: Collection[str] =
         )
         for number, band in enumerate(bands):
             _draw_band(page, TITLE + number * band_height, scene, band, rows, heights, panel)
-        note = (
-            f"Variance is that of one image, from {entries[0].record['replicates']} replicates. {DEFINITION}"
-        )
+        note = f"Variance is that of one image, from {entries[0].run.replicates} replicates. {DEFINITION}"
         note += " * A few pixels dominate it." * any(
             not entry.statistics["gain"].reliable for entry in entries
         )

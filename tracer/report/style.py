@@ -14,13 +14,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from tracer.files import atomic
+from tracer.basics.files import atomic, check_writable
+from tracer.report.authorship import SIGNATURE, check_replaceable, is_released_figure, is_signed
 from tracer.report.colors import sampler_colors
 from tracer.samplers import SAMPLERS
 
+SIGNATURE_KEYS = {".png": "Software", ".pdf": "Creator", ".svg": "Creator"}
 MARKERS = "osD^v<>PXph*"
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-SETTINGS: Any = {
+RC_PARAMS: Any = {
     "text.parse_math": False,  # A name with dollar signs is a name.
     "font.size": 8.5,
     "axes.titlesize": 9.5,
@@ -39,15 +41,24 @@ def house_style() -> Iterator[None]:
     """Independent of the user's matplotlib settings, and leaving them alone."""
     with mpl.rc_context(), warnings.catch_warnings():
         mpl.rcdefaults()
-        mpl.rcParams.update(SETTINGS)
+        mpl.rcParams.update(RC_PARAMS)
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
+def check_figure_path(path: Path) -> None:
+    if path.suffix.lower() not in SIGNATURE_KEYS:
+        check_writable(path)  # A file of this type cannot be signed, so ours could not be told from another.
+    else:
+        check_replaceable([path], lambda path: is_signed(path) or is_released_figure(path))
+
+
 def save_figure(figure: Figure, *paths: Path) -> None:
     for path in paths:
+        check_figure_path(path)
+        key = SIGNATURE_KEYS.get(path.suffix.lower())
         with house_style(), atomic(path) as scratch:
-            figure.savefig(scratch)
+            figure.savefig(scratch, metadata={key: SIGNATURE} if key else None)
 
 
 def png_bytes(figure: Figure, dpi: int = 110) -> bytes:

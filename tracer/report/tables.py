@@ -23,7 +23,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     title: str
     headings: list[str]
     rows: list[list[Cell]]
@@ -115,25 +115,26 @@ def gain_definition(scene: SceneFindings) -> str:
     return f"Gain: the {cost} of {scene.baseline_name} over that of the sampler."
 
 
-def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) -> Table:
+def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) -> TextTable:
     rows = [_cells(entry) for entry in ranked(scene.entries)]
     headings = list(columns or rows[0])
-    method = "{width}×{height} pixels, {replicates} replicates.".format(**scene.entries[0].record)
+    run = scene.entries[0].run
+    method = f"{run.width}×{run.height} pixels, {run.replicates} replicates."
     note = f"{method} {DEFINITION} {gain_definition(scene)} {KEY}"
-    return Table(scene.title, headings, [[row[heading] for heading in headings] for row in rows], note)
+    return TextTable(scene.title, headings, [[row[heading] for heading in headings] for row in rows], note)
 
 
-def slope_table(scene: SceneFindings) -> Table:
+def slope_table(scene: SceneFindings) -> TextTable:
     rows = [
         [_name(name), *(measured(s, absolute=True) for s in slopes.values())]
         for name, slopes in scene.slopes.items()
     ]
-    return Table(
+    return TextTable(
         f"{scene.name}: slope of relative variance against spp", ["sampler", "trimmed", "untrimmed"], rows
     )
 
 
-def summary_table(summary: list[Overall], baseline: str) -> Table:
+def summary_table(summary: list[Overall], baseline: str) -> TextTable:
     rows = [
         [
             Cell(str(o.level or "equal time"), o.level),
@@ -144,25 +145,25 @@ def summary_table(summary: list[Overall], baseline: str) -> Table:
         ]
         for o in ranked(summary)
     ]
-    return Table(
+    return TextTable(
         f"All scenes: geometric means against {baseline}",
         ["spp", "rank", "sampler", "gain", "gain in efficiency"],
         rows,
     )
 
 
-def gains_table(scenes: list[SceneFindings]) -> Table:
+def gains_table(scenes: list[SceneFindings]) -> TextTable:
     """A row for each sampler, and a column for each scene."""
     level = scenes[0].shown_level
     columns = [{e.sampler: measured(e.statistics["gain"], "×") for e in scene.at(level)} for scene in scenes]
     rows = [[_name(name), *(column.get(name, Cell("–")) for column in columns)] for name in columns[0]]
     title = f"Gain on each scene, at {f'{level} spp' if level else 'equal time'}"
-    return Table(title, ["sampler", *(scene.name for scene in scenes)], rows, gain_definition(scenes[0]))
+    return TextTable(title, ["sampler", *(scene.name for scene in scenes)], rows, gain_definition(scenes[0]))
 
 
 def all_tables(
     scenes: list[SceneFindings], summary: list[Overall], columns: tuple[str, ...] | None = None
-) -> list[Table]:
+) -> list[TextTable]:
     tables = []
     for scene in scenes:
         tables += [ranking_table(scene, columns), *([slope_table(scene)] if len(scene.levels) > 1 else [])]

@@ -21,9 +21,9 @@ from tracer.lanes import (
 from tracer.samplers.base import Request, Sample
 from tracer.samplers.hashing import derive, mix, owen_scramble, permute, random_pair, to_unit
 
-Randomisation = Literal["none", "shift", "xor", "owen"]
+Movement = Literal["none", "shift", "xor", "owen"]
 NONE, SHIFT, XOR, OWEN = range(4)
-RANDOMISATIONS = {"none": NONE, "shift": SHIFT, "xor": XOR, "owen": OWEN}
+MOVEMENTS = {"none": NONE, "shift": SHIFT, "xor": XOR, "owen": OWEN}
 
 
 class Fixed(Record):
@@ -41,7 +41,7 @@ class Bank(Bundle):
     count: UInt
     is_planar: Mask
     """Whether a point is one pair, so that a slot needs two sets."""
-    randomisation: Int
+    movement: Int
     key: UInt
 
 
@@ -50,22 +50,22 @@ def to_fixed(points: np.ndarray) -> np.ndarray:
 
 
 def bank_plugin(
-    sets: np.ndarray, count: int, randomisation: str, rng: np.random.Generator
+    sets: np.ndarray, count: int, movement: str, rng: np.random.Generator
 ) -> Plugin[Request, Sample]:
     """`sets` holds 32-bit fractions in the shape (sets, points, 2 or 4)."""
     pairs = Table.zeros(Fixed, sets.size // 2)
     pairs.array.view(np.uint32)[:] = sets.ravel()
-    options = sets.shape[2] == 2, RANDOMISATIONS[randomisation], rng.integers(1 << 32)
+    options = sets.shape[2] == 2, MOVEMENTS[movement], rng.integers(1 << 32)
     return Plugin(bank_sample, Bank(pairs, len(sets), sets.shape[1], count, *options))
 
 
 @kernel
 def _moved(bank: Bank, x: UInt, seed: UInt) -> UInt:
-    if bank.randomisation == SHIFT:
+    if bank.movement == SHIFT:
         return x + seed
-    if bank.randomisation == XOR:
+    if bank.movement == XOR:
         return x ^ seed
-    return owen_scramble(x, seed) if bank.randomisation == OWEN else x
+    return owen_scramble(x, seed) if bank.movement == OWEN else x
 
 
 @kernel
@@ -84,7 +84,7 @@ def _pair(bank: Bank, request: Request, half: int) -> Vec2:
         to_unit(_moved(bank, stored.x, derive(seed, 2 * half + 1))),
         to_unit(_moved(bank, stored.y, derive(seed, 2 * half + 2))),
     )
-    if bank.randomisation == NONE and turn >= bank.sets:
+    if bank.movement == NONE and turn >= bank.sets:
         return random_pair(derive(seed, half + 5), index)
     return u
 

@@ -5,16 +5,15 @@ dimensions. A slot is two pairs; a sampler may stratify each pair alone or all f
 """
 
 import hashlib
-import os
-from contextlib import nullcontext
-from typing import Any, ClassVar
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from tracer.lanes import Bundle, Kernel, Plugin, Record, UInt, Vec2, apply, kernel, precompile
+from tracer.basics.models import Model
+from tracer.lanes import Bundle, Plugin, Record, UInt, Vec2, apply, digest_of, kernel, precompile
 from tracer.samplers.hashing import GOLDEN, derive, mix
-from tracer.samplers.userfiles import source_of, users_code
-from tracer.scene.base import Model
+from tracer.samplers.userfiles import UserFile
 
 DIMENSIONS_PER_SLOT = 4
 
@@ -37,27 +36,56 @@ class Sample(Record):
     second: Vec2
 
 
+class Fingerprint(NamedTuple):
+    code: str
+    """Of the spec, and of the file or function that a user's sampler is written in."""
+    points: str | None
+    """Of what a user's code makes, which may depend on other files, on globals or on the environment."""
+
+
+def hash_of(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()
+
+
 class Sampler(Model):
     """Subclass this with parameters as fields, and return a kernel and its data from `prepare`."""
 
     name: ClassVar[str]
+    """A subclass does not inherit it: one that sets none goes by the name of its class."""
     summary: ClassVar[str] = ""
     best_counts: ClassVar[str] = "any"
-    users_file: ClassVar[str] = ""
+    defined_in: ClassVar[UserFile | None] = None
     prepares_untimed: ClassVar[bool] = False
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
-        """Called once for each replicate, with the samples per pixel and that replicate's generator."""
+        """Called once for each replicate.
+
+        Parameters
+        ----------
+        count
+            The samples per pixel.
+        rng
+            That replicate's generator, and the only source of randomness that may be used.
+        """
         raise NotImplementedError
 
     def check_count(self, count: int) -> None:
-        """Raise TracerError if a render with this many samples per pixel makes no sense."""
+        """Raise TracerError if a render with `count` samples per pixel makes no sense."""
 
-    def fingerprint(self, count: int) -> str:
-        """Changes whenever the points would."""
-        is_built_in = type(self).__module__.startswith("tracer.")
-        source = b"" if is_built_in else source_of(type(self).prepare) or os.urandom(16)
-        return hashlib.sha256(self.spec.encode() + source).hexdigest()
+    def running(self) -> AbstractContextManager[None]:
+        """Surrounds each call to its own code."""
+        return self.defined_in.running() if self.defined_in else nullcontext()
+
+    def fingerprint(self, count: int) -> Fingerprint:
+        """Changes whenever the points for `count` samples would."""
+        file = self.defined_in
+        if self.is_built_in:
+            return Fingerprint(hash_of(self.spec.encode()), None)
+        plugin = _prepared(self, count, np.random.default_rng(0))
+        return Fingerprint(
+            hash_of(self.spec.encode(), file.source if file else type(self).__name__.encode()),
+            digest_of([plugin, sorted(file.helpers.items()) if file else []]),
+        )
 
     @property
     def count_step(self) -> int:
@@ -70,14 +98,19 @@ class Sampler(Model):
         return True
 
     @property
+    def is_built_in(self) -> bool:
+        return type(self).__module__.startswith("tracer.") and "name" in vars(type(self))
+
+    @property
+    def own_name(self) -> str:
+        return str(vars(type(self)).get("name", type(self).__name__))
+
+    @property
     def spec(self) -> str:
         """The name, and the parameters that are not at their defaults."""
         changed = self.model_dump(exclude_defaults=True)
-        return (
-            self.name
-            + ":" * bool(changed)
-            + ",".join(f"{key}={value}".lower() for key, value in changed.items())
-        )
+        options = ",".join(f"{key}={value}".lower() for key, value in changed.items())
+        return f"{self.own_name}:{options}" if options else self.own_name
 
 
 class Count(Bundle):
@@ -86,24 +119,28 @@ class Count(Bundle):
     count: UInt
 
 
-class Replicate(Bundle):
-    """One randomisation of a sampler."""
+class Randomisation(Bundle):
+    """A sampler with its random choices made, for one replicate."""
 
     generate: Plugin[Request, Sample]
     pixel_key: UInt
     slot_key: UInt
 
 
-def randomise(sampler: Sampler, count: int, seed: int, *stream: int) -> Replicate:
+def _prepared(sampler: Sampler, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
+    with sampler.running():
+        plugin = sampler.prepare(count, rng)
+        if not isinstance(plugin, Plugin):
+            raise TypeError("prepare must return Plugin(a function marked @kernel, its data)")
+        precompile(plugin.kernel)
+    return plugin
+
+
+def randomise(sampler: Sampler, count: int, seed: int, *stream: int) -> Randomisation:
     """`stream` names the replicate. SeedSequence keeps neighbouring seeds and streams unrelated."""
     rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=stream))
     pixel_key, slot_key = rng.integers(1 << 32, size=2)
-    with users_code(sampler.users_file) if sampler.users_file else nullcontext():
-        plugin = sampler.prepare(count, rng)
-        if not isinstance(plugin, Plugin) or not isinstance(plugin.kernel, Kernel):
-            raise TypeError("prepare must return Plugin(a function marked @kernel, its data)")
-        precompile(plugin.kernel)
-    return Replicate(plugin, pixel_key, slot_key)
+    return Randomisation(_prepared(sampler, count, rng), pixel_key, slot_key)
 
 
 @kernel
@@ -115,18 +152,16 @@ def pair_by_pair(generate: Any, data: Any, request: Request) -> Sample:
 
 
 @kernel
-def draw(replicate: Replicate, pixel: UInt, index: UInt, slot: UInt) -> Sample:
-    seed = mix(mix(pixel ^ replicate.pixel_key) + mix(replicate.slot_key + GOLDEN * slot))
-    return replicate.generate(Request(index, seed, slot, pixel))
+def draw(sampler: Randomisation, pixel: UInt, index: UInt, slot: UInt) -> Sample:
+    seed = mix(mix(pixel ^ sampler.pixel_key) + mix(sampler.slot_key + GOLDEN * slot))
+    return sampler.generate(Request(index, seed, slot, pixel))
 
 
 def raw_points(
-    replicate: Replicate, count: int, dimensions: int, pixels: Any = 0, first_slot: int = 0
+    sampler: Randomisation, count: int, dimensions: int, pixels: Any = 0, first_slot: int = 0
 ) -> np.ndarray:
     """The very numbers that the renderer would get, with the shape (*pixels.shape, count, dimensions)."""
     slots = range(first_slot, first_slot - (-dimensions // DIMENSIONS_PER_SLOT))
-    samples = (
-        apply(draw, replicate, np.asarray(pixels)[..., None], np.arange(count), slot) for slot in slots
-    )
+    samples = (apply(draw, sampler, np.asarray(pixels)[..., None], np.arange(count), slot) for slot in slots)
     parts = [part for u in samples for part in (u.first.x, u.first.y, u.second.x, u.second.y)]
     return np.stack(parts[:dimensions], axis=-1)

@@ -1,25 +1,26 @@
 """Users' own points: from a NumPy function, or from a file of point sets."""
 
-import hashlib
 import logging
-import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from tracer.errors import TracerError
-from tracer.lanes import Plugin
-from tracer.samplers.bank import Randomisation, bank_plugin, to_fixed
-from tracer.samplers.base import DIMENSIONS_PER_SLOT, Request, Sample, Sampler
-from tracer.samplers.userfiles import users_code
-from tracer.scene.assets.limits import read_bytes
-from tracer.timing import untimed
+from tracer.basics.errors import TracerError
+from tracer.basics.files import read_bytes
+from tracer.basics.timing import untimed
+from tracer.lanes import Plugin, digest_of
+from tracer.samplers.bank import Movement, bank_plugin, to_fixed
+from tracer.samplers.base import DIMENSIONS_PER_SLOT, Fingerprint, Request, Sample, Sampler, hash_of
+from tracer.samplers.userfiles import UserFile, users_code
 
 MAX_BANK_BYTES = 1 << 30
+PROBE_POINTS, FEWEST_PROBES = 256, 4
+"""How much of a function's output tells it from another."""
 BANK_POINTS, FEWEST_SETS, MOST_SETS = 1 << 18, 64, 1024
 PointsFunction = Callable[[int, int, np.random.Generator], Any]
 log = logging.getLogger(__name__)
@@ -43,14 +44,12 @@ def _checked(points: np.ndarray, label: str) -> np.ndarray:
 
 
 class _Custom(Sampler):
-    name = "custom"
-
     label: str = Field(exclude=True)
-    randomize: Randomisation = Field("none", description="move each pixel's points: shift, xor or owen")
+    randomize: Movement = Field("none", description="move each pixel's points: shift, xor or owen")
 
     @property
-    def spec(self) -> str:
-        return self.label + super().spec.removeprefix(self.name)
+    def own_name(self) -> str:
+        return self.label
 
 
 class FunctionSampler(_Custom):
@@ -59,8 +58,7 @@ class FunctionSampler(_Custom):
     prepares_untimed = True
 
     function: PointsFunction = Field(exclude=True)
-    source: bytes = Field(default_factory=lambda: os.urandom(16), exclude=True, repr=False)
-    """Without a file, nothing says that two functions are the same."""
+    file: UserFile | None = Field(None, exclude=True, repr=False)
     most_sets: int = Field(MOST_SETS, exclude=True)
     sets: int | None = Field(None, ge=1, le=1 << 16, description="sets in the bank")
 
@@ -68,16 +66,24 @@ class FunctionSampler(_Custom):
         """Pixels that share a set err together. With few sets, that shows in FLIP and the error spectrum."""
         return self.sets or min(max(BANK_POINTS // count, FEWEST_SETS), self.most_sets)
 
-    def fingerprint(self, count: int) -> str:
-        """One set is part of it, since the function may read data or call code from other files."""
-        return hashlib.sha256(
-            self.spec.encode() + self.source + self._set(count, np.random.default_rng(0)).tobytes()
-        ).hexdigest()
+    def running(self) -> AbstractContextManager[None]:
+        return self.file.running() if self.file else users_code(self.label)
+
+    def fingerprint(self, count: int) -> Fingerprint:
+        first, *others = self._sets_from(count, range(max(PROBE_POINTS // count, FEWEST_PROBES)))
+        if self.file:
+            source, helpers = self.file.source, sorted(self.file.helpers.items())
+        else:
+            source, helpers = digest_of(getattr(self.function, "__code__", None)).encode(), []
+        return Fingerprint(hash_of(self.spec.encode(), source, first.tobytes()), digest_of([others, helpers]))
+
+    def _sets_from(self, count: int, seeds: Iterable[int]) -> list[np.ndarray]:
+        with self.running():
+            return [self._set(count, np.random.default_rng(seed)) for seed in seeds]
 
     def _set(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        with users_code(self.label):
-            returned = self.function(count, DIMENSIONS_PER_SLOT, rng)
-            points = np.asarray(returned, float)
+        returned = self.function(count, DIMENSIONS_PER_SLOT, rng)
+        points = np.asarray(returned, float)
         if returned is None:
             raise BadPoints(f"{self.label}: points(n, dimensions, rng) returned None. Is `return` missing?")
         if points.shape != (shape := (count, DIMENSIONS_PER_SLOT)):
@@ -92,7 +98,7 @@ class FunctionSampler(_Custom):
                 f"{self.label}: {sets} sets of {count} points are past the limit of 1 GB. Lower sets=."
             )
 
-        first, again, *others = (self._set(count, np.random.default_rng(seed)) for seed in (0, 0, 1, 2, 3))
+        first, again, *others = self._sets_from(count, (0, 0, 1, 2, 3))
         if (first != again).any():
             raise TracerError(
                 f"{self.label}: the same seed gave different points. "
@@ -122,8 +128,8 @@ class FileSampler(_Custom):
     def count_step(self) -> int:
         return int(self.points.shape[1])
 
-    def fingerprint(self, count: int) -> str:
-        return hashlib.sha256(f"{self.spec}{self.points.shape}".encode() + self.points.tobytes()).hexdigest()
+    def fingerprint(self, count: int) -> Fingerprint:
+        return Fingerprint(hash_of(f"{self.spec}{self.points.shape}".encode(), self.points.tobytes()), None)
 
     def check_count(self, count: int) -> None:
         sets, size, dimensions = self.points.shape

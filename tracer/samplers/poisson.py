@@ -8,7 +8,7 @@ import math
 import numpy as np
 from pydantic import Field
 
-from tracer.errors import TracerError
+from tracer.basics.errors import TracerError
 from tracer.lanes import (
     Bundle,
     Float,

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tracer.errors import TracerError, suggest
+from tracer.basics.errors import TracerError, suggest
+from tracer.basics.models import validated
 from tracer.samplers import (
     cmj,
     halton,
@@ -28,8 +29,7 @@ from tracer.samplers.custom import (
     as_point_sets,
     read_point_sets,
 )
-from tracer.samplers.userfiles import run_file
-from tracer.scene.problems import validated
+from tracer.samplers.userfiles import UserFile
 
 SAMPLERS: dict[str, type[Sampler]] = {
     sampler.name: sampler
@@ -49,7 +49,6 @@ SAMPLERS: dict[str, type[Sampler]] = {
 }
 ALIASES = {"qmc": "sobol"}
 DEFAULT_SAMPLER = "lattice"
-HEADLINE_SAMPLERS = ("independent", "stratified", "poisson", "sobol")
 
 SamplerLike = str | Path | Sampler | PointsFunction | np.ndarray
 
@@ -63,26 +62,37 @@ def _from_file(path: Path) -> tuple[type[Sampler], dict[str, Any]]:
         raise TracerError(f"{path}: there is no such file. `tracer samplers` lists the built-in samplers.")
     if path.suffix.lower() != ".py":
         return FileSampler, {"label": path.name, "points": read_point_sets(path)}
-    names = run_file(path)
-    own = [
+    file = UserFile(path)
+    names = vars(file.module)
+    own = {
         value
         for value in names.values()
         if isinstance(value, type) and issubclass(value, Sampler) and value.__module__ == names["__name__"]
-    ]
+    }
     if len(own) == 1:
-        own[0].users_file = path.name
-        if getattr(own[0], "name", "sobol") in SAMPLERS:  # It must not pass for a built-in one.
-            own[0].name = path.name
-        return own[0], {}
+        (kind,) = own
+        kind.defined_in = file
+        if "name" not in vars(kind) or kind.name in SAMPLERS:
+            kind.name = path.name
+        with file.running():
+            kind.model_rebuild()  # Its annotations may name things in the file.
+        return kind, {}
     if callable(names.get("points")):
-        return FunctionSampler, {"label": path.name, "function": names["points"], "source": path.read_bytes()}
+        return FunctionSampler, {"label": path.name, "function": names["points"], "file": file}
     raise TracerError(
         f"{path}: define a function points(n, dimensions, rng), or exactly one Sampler subclass."
     )
 
 
 def get_sampler(spec: SamplerLike | None) -> Sampler:
-    """From a name or a file, with optional parameters; from a `points` function; or the default for None."""
+    """The sampler that `spec` describes.
+
+    Parameters
+    ----------
+    spec
+        A name or a file, with any parameters after a colon; a `Sampler`; a function
+        `points(n, dimensions, rng)`; an array of point sets; or None for the default.
+    """
     if isinstance(spec, Sampler):
         return spec
     if isinstance(spec, np.ndarray):

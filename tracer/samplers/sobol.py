@@ -9,50 +9,33 @@ from pydantic import Field
 from tracer.lanes import Plugin, Table, kernel, lane, to_int
 from tracer.samplers.base import DIMENSIONS_PER_SLOT, Request, Sample, Sampler
 from tracer.samplers.hashing import derive
+from tracer.samplers.joe_kuo import direction_numbers
 from tracer.samplers.nets import (
     BITS,
     Digits,
     Net,
     as_sample,
-    columns_of,
     digits_of,
     index_bits,
     owen_net_sample,
     shuffled_digits,
 )
 
-# Joe and Kuo 2008, dimensions 2 to 4: the polynomial's coefficients after the first, and the initial numbers.
-POLYNOMIALS = [((1,), (1,)), ((1, 1), (1, 3)), ((0, 1, 1), (1, 3, 1))]
 PLAIN_SLOTS = 5300
 """As far as Joe and Kuo's tables go. Paths end long before."""
 
 
-def _generator(coefficients: tuple[int, ...], initial: tuple[int, ...]) -> np.ndarray:
-    numbers = list(initial)
-    while len(numbers) < BITS:
-        following = numbers[-len(initial)]
-        for lag, coefficient in enumerate(coefficients, 1):
-            following ^= coefficient * numbers[-lag] << lag
-        numbers.append(following)
-    return np.array(
-        [[number >> (j - i) & 1 if i <= j else 0 for j, number in enumerate(numbers)] for i in range(BITS)]
-    )
-
-
 @cache
-def first_four_dimensions() -> Table[Digits]:
-    return columns_of(np.eye(BITS, dtype=int), *(_generator(*polynomial) for polynomial in POLYNOMIALS))
-
-
-@cache
-def _all_dimensions() -> Table[Digits]:
-    from scipy.stats import qmc
-
-    numbers = qmc.Sobol(PLAIN_SLOTS * DIMENSIONS_PER_SLOT, scramble=False, bits=BITS)._sv.astype(np.uint32)
+def _columns(slots: int) -> Table[Digits]:
+    numbers = direction_numbers(slots * DIMENSIONS_PER_SLOT)
     mirrored = sum(((numbers >> bit) & 1) << (BITS - 1 - bit) for bit in range(BITS))
-    table = Table.zeros(Digits, PLAIN_SLOTS * BITS)
-    table.array.view(np.uint32)[:] = np.reshape(mirrored, (PLAIN_SLOTS, -1, BITS)).swapaxes(1, 2).ravel()
-    return table
+    table = Table.zeros(Digits, slots * BITS)
+    table.array.view(np.uint32)[:] = np.reshape(mirrored, (slots, -1, BITS)).swapaxes(1, 2).ravel()
+    return table.frozen()
+
+
+def first_four_dimensions() -> Table[Digits]:
+    return _columns(1)
 
 
 @kernel
@@ -86,5 +69,5 @@ class Sobol(Sampler):
         kernels = {"owen": owen_net_sample, "xor": shifted_sobol_sample, "none": plain_sobol_sample}
         return Plugin(
             kernels[self.scramble],
-            Net(first_four_dimensions() if self.randomised else _all_dimensions(), count, index_bits(count)),
+            Net(_columns(1 if self.randomised else PLAIN_SLOTS), count, index_bits(count)),
         )

@@ -9,7 +9,8 @@ from pydantic import Field, PlainValidator
 from tracer.lanes import Bundle, Plugin, UInt, Vec2, kernel, select, to_float, to_int
 from tracer.samplers.base import Request, Sample, Sampler, pair_by_pair
 from tracer.samplers.hashing import below_one, derive, jitter, permute
-from tracer.scene.model import MAX_SAMPLES
+
+MAX_STRATA = 1 << 30
 
 
 class Grid(Bundle):
@@ -43,7 +44,7 @@ def stratified_sample(grid: Grid, request: Request) -> Sample:
 def _strata(given: Any) -> Any:
     if given in ("all", "sqrt"):
         return given
-    if not str(given).isdecimal() or not 1 <= int(given) <= MAX_SAMPLES:
+    if not str(given).isdecimal() or not 1 <= int(given) <= MAX_STRATA:
         raise ValueError(f"expected a whole number of cells from 1 up, or sqrt, or all; got {given!r}")
     return int(given)
 

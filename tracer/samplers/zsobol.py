@@ -15,7 +15,7 @@ TILE_BITS = 5
 """Tiles of 32 by 32 pixels share a sequence. Larger ones cost time and add nothing that the eye can see."""
 
 
-class Curve(Bundle):
+class MortonCurve(Bundle):
     net: Net
     sample_bits: Int
     tile_bits: Int
@@ -30,7 +30,7 @@ def _spread_bits(x: UInt) -> UInt:
 
 
 @kernel
-def zsobol_sample(curve: Curve, request: Request) -> Sample:
+def zsobol_sample(curve: MortonCurve, request: Request) -> Sample:
     within = (1 << curve.tile_bits) - 1
     tile = request.pixel & ~(within | (within << 16))
     seed = derive(mix(tile ^ curve.key), request.slot)
@@ -55,7 +55,7 @@ class ZSobol(Sampler):
         tile_bits = min(TILE_BITS, (BITS - bits) // 2)
         return Plugin(
             zsobol_sample,
-            Curve(
+            MortonCurve(
                 Net(first_four_dimensions(), count, bits + 2 * tile_bits),
                 bits,
                 tile_bits,

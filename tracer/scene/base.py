@@ -1,16 +1,16 @@
-"""What every part of the scene model shares: immutability, strict keys, and the basic value types."""
+"""What every part of the scene model shares: its base class, the basic value types, and finding files."""
 
 import re
-from collections.abc import Callable
-from dataclasses import is_dataclass
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import BeforeValidator, Field, ValidationInfo
+from pydantic_core import ErrorDetails
 
-from tracer.errors import TracerError
+from tracer.basics.errors import TracerError
+from tracer.basics.models import Model, Place
 from tracer.scene import hints
 
 T = TypeVar("T")
@@ -20,35 +20,16 @@ MAX_COORDINATE = 1e9
 MAX_COLOR = 1e15
 
 
-class Model(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, allow_inf_nan=False, arbitrary_types_allowed=True, defer_build=True
-    )
+class Part(Model):
+    """A part of a scene. Its messages know the mistakes that newcomers make in scene files."""
 
-    @model_validator(mode="before")
     @classmethod
-    def _known_keys_only(cls, given: Any) -> Any:
-        unknown = [key for key in given if key not in cls.model_fields] if isinstance(given, dict) else []
-        if unknown:
-            known = set(cls.model_fields) - {"type"}
-            pairs = ((f"Unknown key {key!r}.", hints.for_key(str(key), known)) for key in unknown)
-            text = " ".join(dict.fromkeys(sentence for pair in pairs for sentence in pair))
-            raise PydanticCustomError("unknown_key", "{text}", {"text": text, "key": unknown[0]})
-        return given
+    def hint_for_key(cls, key: str, known: Collection[str]) -> str:
+        return hints.for_key(key, known)
 
-    def __eq__(self, other: object) -> bool:
-        """Pydantic's own comparison cannot cope with arrays."""
-        return _same(self, other)
-
-
-def _same(a: Any, b: Any) -> bool:
-    if a is b or type(a) is not type(b):
-        return a is b or (isinstance(a, int | float) and a == b)
-    if isinstance(a, np.ndarray):
-        return np.array_equal(a, b)
-    if isinstance(a, BaseModel) or is_dataclass(a):
-        a, b = tuple(vars(a).values()), tuple(vars(b).values())
-    return len(a) == len(b) and all(map(_same, a, b)) if isinstance(a, tuple) else bool(a == b)
+    @classmethod
+    def sentence_for(cls, failure: ErrorDetails, place: Place) -> str:
+        return hints.for_failure(failure, place) or super().sentence_for(failure, place)
 
 
 def _three(value: Any) -> Any:
@@ -75,7 +56,7 @@ Rgb = Annotated[tuple[Channel, Channel, Channel], BeforeValidator(_one_or_three)
 LUMINANCE = (0.212671, 0.715160, 0.072169)
 
 
-def grey(level: float) -> tuple[float, float, float]:
+def grey_rgb(level: float) -> tuple[float, float, float]:
     return level, level, level
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tracer.scene.base import MAX_COORDINATE, Length, Model
+from tracer.scene.base import MAX_COORDINATE, Length, Part
 from tracer.scene.transforms import IDENTITY, Transform
 
 MAX_SIDE = 32768
@@ -13,7 +13,7 @@ MAX_PIXELS = 1 << 27
 FULL_FRAME_DIAGONAL = math.hypot(36, 24)
 
 
-class Camera(Model):
+class Camera(Part):
     """Looks along +z of its transform, with +y up. An orthographic one sees from -1 to 1 in x."""
 
     type: Literal["perspective", "orthographic"] = "perspective"
@@ -66,7 +66,7 @@ class Camera(Model):
         return "at {:g},{:g},{:g}, looking along {:g},{:g},{:g}".format(*position, *heading)
 
 
-class Filter(Model):
+class Filter(Part):
     type: Literal["box", "tent", "gaussian", "mitchell", "catmullrom", "lanczos"] = "box"
     radius: float = Field(1.0, gt=0, le=100)
     """Of the tent."""
@@ -97,7 +97,7 @@ def _named_filter(given: Any) -> Any:
     return {"type": given} if isinstance(given, str) else given
 
 
-class Film(Model):
+class Film(Part):
     width: int = Field(256, ge=1, le=MAX_SIDE)
     height: int = Field(256, ge=1, le=MAX_SIDE)
     filter: Annotated[Filter, BeforeValidator(_named_filter)] = Field(default_factory=Filter)

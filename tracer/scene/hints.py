@@ -5,8 +5,11 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import BaseModel
+from pydantic_core import ErrorDetails
 
-from tracer.errors import suggest
+from tracer.basics.errors import suggest
+from tracer.basics.models import Place
 from tracer.scene.assets.images import decode_srgb
 
 BITMAP = '{ type = "bitmap", filename = "wood.png" }'
@@ -60,6 +63,26 @@ def for_key(key: str, known: Collection[str]) -> str:
     if key in TRANSFORM_KEYS and "to_uv" in known:
         return "A texture is moved like this: to_uv = { scale = 8, translate = [0.5, 0] }."
     return MISPLACED[key] if key in MISPLACED and not _synonym(key, known) else for_name(key, known)
+
+
+def for_failure(failure: ErrorDetails, place: Place) -> str | None:
+    """A sentence about a failure to validate, if it is particular to scenes."""
+    context, given = failure.get("ctx", {}), failure["input"]
+    match failure["type"]:
+        case "union_tag_invalid" if context["tag"] == "area":
+            return "For an area light, give a shape an emission, such as emission = 10."
+        case "union_tag_invalid":
+            known = set(re.findall(r"'(\w+)'", context["expected_tags"])) - {"rgb"}
+            return f"Unknown type {context['tag']!r}. {for_name(context['tag'], known)}"
+        case "union_tag_not_found":
+            return 'The key "type" is missing.'
+        case "float_type" if isinstance(given, dict | BaseModel):
+            return "This must be a number; a texture is not supported here."
+        case "tuple_type" if isinstance(given, dict):
+            return f"Expected a list. In TOML, head each entry with double brackets: [[{place[-1]}]]."
+        case "model_type" if isinstance(given, list) and len(place) == 1:
+            return f"There can be only one. In TOML, head it with single brackets: [{place[-1]}]."
+    return None
 
 
 def for_bytes(channels: Sequence[float]) -> str:

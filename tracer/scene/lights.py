@@ -4,27 +4,27 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tracer.scene.base import Channel, Model, Point, Rgb, grey
+from tracer.scene.base import Channel, Part, Point, Rgb, grey_rgb
 from tracer.scene.textures import Picture, Texture
 from tracer.scene.transforms import IDENTITY, Transform
 
 
-class PointLight(Model):
+class PointLight(Part):
     type: Literal["point"] = "point"
     position: Point = (0, 0, 0)
-    intensity: Rgb = grey(1)
+    intensity: Rgb = grey_rgb(1)
 
 
-class SpotLight(Model):
+class SpotLight(Part):
     """Shines along +z of its transform, fading linearly in angle from `beam_width` to `cutoff_angle`."""
 
     type: Literal["spot"] = "spot"
     transform: Transform = IDENTITY
-    intensity: Rgb = grey(1)
+    intensity: Rgb = grey_rgb(1)
     cutoff_angle: float = Field(20.0, gt=0, le=180)
     beam_width: float | None = Field(None, ge=0)
     """By default three quarters of the cutoff angle."""
-    texture: Texture = grey(1)
+    texture: Texture = grey_rgb(1)
 
     @model_validator(mode="after")
     def _beam_inside_cone(self) -> Self:
@@ -33,11 +33,11 @@ class SpotLight(Model):
         return self
 
 
-class DirectionalLight(Model):
+class DirectionalLight(Part):
     type: Literal["directional"] = "directional"
     direction: Point = (0, 0, 1)
     """The way the light travels."""
-    irradiance: Rgb = grey(1)
+    irradiance: Rgb = grey_rgb(1)
 
     @model_validator(mode="after")
     def _points_somewhere(self) -> Self:
@@ -46,9 +46,9 @@ class DirectionalLight(Model):
         return self
 
 
-class ConstantSky(Model):
+class ConstantSky(Part):
     type: Literal["constant"] = "constant"
-    radiance: Rgb = grey(1)
+    radiance: Rgb = grey_rgb(1)
 
 
 class EnvironmentMap(Picture):

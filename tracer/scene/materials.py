@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from tracer.errors import suggest
+from tracer.basics.errors import suggest
 from tracer.scene import hints
-from tracer.scene.base import Coordinate, Model, grey
+from tracer.scene.base import Coordinate, Part, grey_rgb
 from tracer.scene.textures import Bitmap, Texture
 
 # At 589 nm, as tabulated in Mitsuba 3's reference for the dielectric plugin (after Hecht, "Optics").
@@ -53,14 +53,14 @@ RefractiveIndex = Annotated[float, Field(ge=0.01, le=100), BeforeValidator(_name
 Fraction = Annotated[Texture, AfterValidator(_at_most_one)]
 
 
-class Opaque(Model):
+class Opaque(Part):
     two_sided: bool = True
     """If false, the back of the surface is black."""
 
 
-class Rough(Model):
+class Rough(Part):
     distribution: Literal["beckmann", "ggx"] = "beckmann"
-    alpha: Texture = grey(0.1)
+    alpha: Texture = grey_rgb(0.1)
     alpha_u: Texture | None = None
     alpha_v: Texture | None = None
 
@@ -77,7 +77,7 @@ class Metallic(Opaque):
     """A chemical symbol such as "Au"; "none" is a perfect mirror."""
     eta: Texture | None = None
     k: Texture | None = None
-    specular_reflectance: Fraction = grey(1)
+    specular_reflectance: Fraction = grey_rgb(1)
 
     @model_validator(mode="after")
     def _named_or_given(self) -> Self:
@@ -86,26 +86,26 @@ class Metallic(Opaque):
         return self
 
 
-class Interface(Model):
+class Interface(Part):
     int_ior: RefractiveIndex = REFRACTIVE_INDICES["bk7"]
     ext_ior: RefractiveIndex = REFRACTIVE_INDICES["air"]
-    specular_reflectance: Fraction = grey(1)
+    specular_reflectance: Fraction = grey_rgb(1)
 
 
 class Glassy(Interface):
-    specular_transmittance: Fraction = grey(1)
+    specular_transmittance: Fraction = grey_rgb(1)
 
 
 class Coated(Opaque, Interface):
     int_ior: RefractiveIndex = REFRACTIVE_INDICES["polypropylene"]
-    diffuse_reflectance: Fraction = grey(0.5)
+    diffuse_reflectance: Fraction = grey_rgb(0.5)
     nonlinear: bool = False
     """Let scattering under the coat deepen the colour."""
 
 
 class Diffuse(Opaque):
     type: Literal["diffuse"] = "diffuse"
-    reflectance: Fraction = grey(0.5)
+    reflectance: Fraction = grey_rgb(0.5)
 
 
 class Conductor(Metallic):
@@ -144,24 +144,24 @@ class RoughPlastic(Coated):
     alpha: float = Field(0.1, ge=0, le=10)
 
 
-class Principled(Model):
+class Principled(Part):
     """Burley 2012 and 2015."""
 
     type: Literal["principled"] = "principled"
-    base_color: Fraction = grey(0.5)
-    roughness: Fraction = grey(0.5)
-    anisotropic: Fraction = grey(0)
-    metallic: Fraction = grey(0)
-    spec_trans: Fraction = grey(0)
+    base_color: Fraction = grey_rgb(0.5)
+    roughness: Fraction = grey_rgb(0.5)
+    anisotropic: Fraction = grey_rgb(0)
+    metallic: Fraction = grey_rgb(0)
+    spec_trans: Fraction = grey_rgb(0)
     specular: float = Field(0.5, ge=0, le=12)
     eta: RefractiveIndex | None = None
     """Replaces `specular`."""
-    spec_tint: Fraction = grey(0)
-    sheen: Texture = grey(0)
-    sheen_tint: Fraction = grey(0)
-    flatness: Fraction = grey(0)
-    clearcoat: Texture = grey(0)
-    clearcoat_gloss: Fraction = grey(0)
+    spec_tint: Fraction = grey_rgb(0)
+    sheen: Texture = grey_rgb(0)
+    sheen_tint: Fraction = grey_rgb(0)
+    flatness: Fraction = grey_rgb(0)
+    clearcoat: Texture = grey_rgb(0)
+    clearcoat_gloss: Fraction = grey_rgb(0)
 
     @model_validator(mode="after")
     def _one_index(self) -> Self:
@@ -170,13 +170,13 @@ class Principled(Model):
         return self
 
 
-class Null(Model):
+class Null(Part):
     """Lets light straight through."""
 
     type: Literal["null"] = "null"
 
 
-class TwoSided(Model):
+class TwoSided(Part):
     """Shows the front of a material on both sides, or a second material on the back."""
 
     type: Literal["twosided"] = "twosided"
@@ -184,22 +184,22 @@ class TwoSided(Model):
     back: "Material | None" = None
 
 
-class Masked(Model):
+class Masked(Part):
     type: Literal["mask"] = "mask"
     material: "Material"
-    opacity: Fraction = grey(0.5)
+    opacity: Fraction = grey_rgb(0.5)
 
 
-class Blend(Model):
+class Blend(Part):
     """`material` where the weight is 0, and `other` where it is 1."""
 
     type: Literal["blendbsdf"] = "blendbsdf"
     material: "Material"
     other: "Material"
-    weight: Texture = grey(0.5)
+    weight: Texture = grey_rgb(0.5)
 
 
-class Perturbed(Model):
+class Perturbed(Part):
     material: "Material"
     flip_invalid_normals: bool = True
     """Mirror a normal that faces away from the viewer (Schüssler et al. 2017)."""

@@ -7,18 +7,18 @@ from typing import Any, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from tracer.basics.models import edited
 from tracer.scene.assets.meshes import MeshData
-from tracer.scene.base import Model
+from tracer.scene.base import Part
 from tracer.scene.camera import Camera, Film
 from tracer.scene.lights import ConstantSky, EnvironmentMap, Light
-from tracer.scene.problems import edited
 from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
 from tracer.scene.textures import Picture
 
 MAX_SAMPLES = 1 << 30
 
 
-class Scene(Model):
+class Scene(Part):
     name: str = "scene"
     description: str = ""
     spp: int = Field(64, ge=1, le=MAX_SAMPLES)
@@ -38,10 +38,16 @@ class Scene(Model):
         return self
 
     def replace(self, **changes: Any) -> "Scene":
-        """A copy with some fields changed, checked like a new scene."""
+        """A copy with some fields changed, checked like a new scene.
+
+        Parameters
+        ----------
+        **changes
+            The new values. None leaves a field as it is.
+        """
         return edited(self, **changes)
 
-    def parts(self) -> Iterator[Model]:
+    def parts(self) -> Iterator[Part]:
         """Every shape, light, material and texture, once each."""
         return parts_of([*self.surfaces(), *self.lights])
 
@@ -72,12 +78,12 @@ class Scene(Model):
         return _digest(self, {}).hex()
 
 
-def parts_of(roots: Iterable[Model]) -> Iterator[Model]:
+def parts_of(roots: Iterable[Part]) -> Iterator[Part]:
     """These models and all that they hold, once each."""
     seen = set[int]()
 
-    def walk(part: Any) -> Iterator[Model]:
-        if isinstance(part, Model) and id(part) not in seen:
+    def walk(part: Any) -> Iterator[Part]:
+        if isinstance(part, Part) and id(part) not in seen:
             seen.add(id(part))
             yield part
             for inner in vars(part).values():
@@ -97,7 +103,7 @@ def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
             digest.update(f"{part.dtype}{part.shape}".encode())
             digest.update(np.ascontiguousarray(part).data)
         else:
-            named = vars(part) if isinstance(part, Model | MeshData) else dict(enumerate(part))
+            named = vars(part) if isinstance(part, Part | MeshData) else dict(enumerate(part))
             kept = (
                 value for key, value in named.items() if key not in ("name", "description", "filename", "spp")
             )

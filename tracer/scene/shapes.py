@@ -7,13 +7,13 @@ import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from tracer.scene.assets.meshes import MeshData, read_mesh
-from tracer.scene.base import MAX_COORDINATE, Assets, Length, Model, Point
+from tracer.scene.base import MAX_COORDINATE, Assets, Length, Part, Point
 from tracer.scene.materials import Material
 from tracer.scene.textures import Texture
 from tracer.scene.transforms import IDENTITY, Transform, is_similarity, look_at, scale, tangents, translate
 
 
-class Surface(Model):
+class Surface(Part):
     transform: Transform = IDENTITY
     material: Material | None = None
     """By default grey and diffuse, or black if the shape emits."""
@@ -131,7 +131,7 @@ class Mesh(Surface):
 AnySurface = Rectangle | Disk | Cube | Sphere | Cylinder | Mesh
 
 
-class Group(Model):
+class Group(Part):
     """Shapes to be placed many times by `Instance`. Their triangles are stored once."""
 
     shapes: tuple[Annotated[AnySurface, Field(discriminator="type")], ...]
@@ -143,7 +143,7 @@ class Group(Model):
         return self
 
 
-class Instance(Model):
+class Instance(Part):
     type: Literal["instance"] = "instance"
     group: Group
     transform: Transform = IDENTITY

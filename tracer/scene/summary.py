@@ -15,7 +15,7 @@ def _triangles(shape: Any) -> int:
     return len(shape.triangles.faces) if isinstance(shape, Mesh) else 0
 
 
-def summarise(scene: Scene) -> dict[str, Any]:
+def describe_scene(scene: Scene) -> dict[str, Any]:
     surfaces, parts = list(scene.surfaces()), list(scene.parts())
     lamps = ["area" for shape in surfaces if shape.emission is not None]
     film, camera = scene.film, scene.camera

@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag, ValidationInfo, model_validator
 
 from tracer.scene.assets.images import check_pixels, read_image
-from tracer.scene.base import Assets, Channel, Model, Rgb, grey
+from tracer.scene.base import Assets, Channel, Part, Rgb, grey_rgb
 from tracer.scene.transforms import IDENTITY, UvTransform
 
 
-class Picture(Model):
+class Picture(Part):
     """Pixels from `filename`, or given as an array of shape (height, width, 3), top row first."""
 
     filename: Path | None = None
@@ -44,12 +44,12 @@ class Bitmap(Picture):
     scale: Channel = 1.0
 
 
-class Checkerboard(Model):
+class Checkerboard(Part):
     """Two by two squares over the unit square of texture coordinates."""
 
     type: Literal["checkerboard"] = "checkerboard"
-    color0: "Texture" = grey(0.4)
-    color1: "Texture" = grey(0.2)
+    color0: "Texture" = grey_rgb(0.4)
+    color1: "Texture" = grey_rgb(0.2)
     to_uv: UvTransform = IDENTITY
 
 

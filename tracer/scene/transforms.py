@@ -6,17 +6,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import PlainValidator
 
-from tracer.scene.base import MAX_COORDINATE, Coordinate, Factors, Model, Point
+from tracer.scene.base import MAX_COORDINATE, Coordinate, Factors, Part, Point
 
 
 def translate(offset: ArrayLike) -> np.ndarray:
+    """A 4x4 matrix that moves.
+
+    Parameters
+    ----------
+    offset
+        Along x, y and z.
+    """
     matrix = np.eye(4)
     matrix[:3, 3] = offset
     return matrix
 
 
 def scale(factors: ArrayLike) -> np.ndarray:
-    """By one factor, or one for each axis."""
+    """A 4x4 matrix that scales.
+
+    Parameters
+    ----------
+    factors
+        One factor, or one for each axis.
+    """
     return np.diag([*np.broadcast_to(factors, 3), 1.0])
 
 
@@ -28,7 +41,15 @@ def _unit(vector: ArrayLike, complaint: str) -> np.ndarray:
 
 
 def rotate(axis: ArrayLike, degrees: float) -> np.ndarray:
-    """Anticlockwise when the axis points at the viewer (Rodrigues' formula)."""
+    """Anticlockwise when the axis points at the viewer (Rodrigues' formula).
+
+    Parameters
+    ----------
+    axis
+        Three numbers, of any length.
+    degrees
+        The angle.
+    """
     turn = np.cross(np.eye(3), _unit(axis, "the axis of a rotation cannot be zero"))
     angle = np.radians(degrees)
     matrix = np.eye(4)
@@ -46,7 +67,17 @@ def tangents(direction: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
 
 
 def look_at(origin: ArrayLike, target: ArrayLike, up: ArrayLike | None = None) -> np.ndarray:
-    """Move to `origin` and turn +z towards `target`. `up` defaults to +y, or to +z when looking along y."""
+    """A 4x4 matrix that places and aims a camera, a light or a shape.
+
+    Parameters
+    ----------
+    origin
+        Where it moves to.
+    target
+        What its +z turns towards.
+    up
+        By default +y, or +z when looking along y.
+    """
     forward = _unit(
         np.subtract(target, origin, dtype=float), "origin and target are the same point; move one"
     )
@@ -60,7 +91,7 @@ def look_at(origin: ArrayLike, target: ArrayLike, up: ArrayLike | None = None) -
     return matrix
 
 
-class Step(Model):
+class TransformStep(Part):
     """A transform as scene files write it. Its parts apply in the order of these fields."""
 
     scale: Factors = (1, 1, 1)
@@ -93,7 +124,7 @@ def _as_matrix(given: Any) -> np.ndarray:
     if isinstance(steps, list) and all(isinstance(step, dict) for step in steps):
         matrix = np.eye(4)
         for step in steps:
-            matrix = Step.model_validate(step).matrix() @ matrix
+            matrix = TransformStep.model_validate(step).matrix() @ matrix
     else:
         try:
             matrix = np.array(given, float).reshape(4, 4)

@@ -1,6 +1,12 @@
 """What a launch is asked to trace, and how its paths add up to pixels."""
 
+import numpy as np
+
 from tracer.lanes import Bundle, Color, Double, Int, Record, Table, UInt, is_finite, kernel
+
+Layers = dict[str, np.ndarray]
+"""What is gathered for each pixel, by name. Each has a column for red, green and blue."""
+IMAGE = "image"
 
 
 class Deposit(Record):
@@ -26,6 +32,9 @@ class Job(Bundle):
     sums: Table[Sum]
     non_finite: Table[Int]
     """For each pixel, how many samples were left out of its sum."""
+
+    def layers(self, rows: slice) -> Layers:
+        return {IMAGE: self.sums.array[rows].view(float).reshape(-1, 3)}
 
 
 @kernel

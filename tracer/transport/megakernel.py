@@ -1,25 +1,16 @@
 """Tracing paths as a GPU likes it: each thread follows one path at a time, from the camera to its end."""
 
-from tracer.lanes import UP, ZERO, Bundle, Table, Thread, Vec2, kernel, select
-from tracer.samplers.base import Replicate
+from tracer.lanes import UP, ZERO, Bundle, Table, Thread, kernel, select
+from tracer.samplers.base import Randomisation
+from tracer.transport import estimator
+from tracer.transport.dimensions import SamplePoint, vertex_numbers
+from tracer.transport.estimator import Path, is_lit
 from tracer.transport.geometry.descent import Stacks, new_stacks, trace_alone
 from tracer.transport.geometry.rays import NOTHING, Ray
-from tracer.transport.geometry.triangles import BLOCKED
 from tracer.transport.jobs import Deposit, Job, add_to_pixel, pixel_and_index
 from tracer.transport.packing import PackedScene
-from tracer.transport.path import (
-    Path,
-    advance,
-    escape,
-    is_lamp,
-    is_lit,
-    look_past,
-    numbers_for,
-    sees_sky,
-    start_path,
-)
 
-NO_RAY, NO_PATH = Ray(ZERO, UP), Path(0, 0, 0, ZERO, 0.0, Vec2(0, 0), 0.0)
+NO_RAY, NO_PATH = Ray(ZERO, UP), Path(0, SamplePoint(0, 0), ZERO, 0.0)
 
 
 class Workspace(Bundle):
@@ -32,33 +23,35 @@ def new_workspace(scene: PackedScene, paths: int, threads: int) -> Workspace:
 
 
 @kernel
-def follow_paths(scene: PackedScene, sampler: Replicate, work: Workspace, job: Job, thread: Thread) -> None:
+def follow_paths(
+    scene: PackedScene, sampler: Randomisation, work: Workspace, job: Job, thread: Thread
+) -> None:
     """One loop serves all of a thread's paths, so it never waits for its neighbours' paths to end."""
-    number, depth, light = thread.number, 0, ZERO
+    number, light, alive = thread.number, ZERO, False
     ray, path = NO_RAY, NO_PATH
     while number < len(job.pixels) * job.samples:
-        if depth == 0:
+        if not alive:
             pixel, index = pixel_and_index(job, number)
-            ray, path = start_path(scene, sampler, number, pixel, index)
-            depth, light = 1, ZERO
+            ray, path = estimator.start(scene, sampler, number, pixel, index)
+            light = ZERO
         hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, False)
-        alive = False
-        if depth == 1 and scene.hide_emitters and is_lamp(scene, hit):
-            ray = look_past(scene, ray, hit, True)
-            continue
-        if depth <= scene.max_depth and hit.primitive != NOTHING:
-            step = advance(scene, ray, hit, path, numbers_for(sampler, path, depth), depth, True)
+        matters, alive = estimator.matters(scene, hit, path), False
+        if matters and estimator.passes_through(scene, hit, path):
+            ray, alive = estimator.rest_of(scene, ray, hit, True), True
+        elif matters and hit.primitive == NOTHING:
+            light += estimator.miss(scene, ray, path)
+        elif matters:
+            u = vertex_numbers(scene.dimensions, sampler, path.point, path.depth)
+            step = estimator.advance(scene, ray, hit, path, u, True)
             light += step.emission
             if is_lit(step.direct):
-                shadow = trace_alone(scene.geometry, work.stacks, thread.number, step.shadow_ray, True)
-                light += select(shadow.distance != BLOCKED, step.direct, 0.0)
+                shadow_hit = trace_alone(scene.geometry, work.stacks, thread.number, step.shadow_ray, True)
+                transmittance = estimator.transmittance(shadow_hit)
+                light += select(is_lit(transmittance), step.direct * transmittance, 0.0)
             ray, path, alive = step.ray, step.path, bool(step.alive)
-        elif depth <= scene.max_depth and sees_sky(scene, depth):
-            light += escape(scene, ray, path)
-        depth += 1
         if not alive:
             work.radiance[number] = Deposit(light, number)
-            number, depth = number + thread.count, 0
+            number += thread.count
 
 
 @kernel

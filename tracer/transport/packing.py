@@ -4,11 +4,12 @@ import dataclasses
 from typing import Any
 
 from tracer import scene as model
-from tracer.lanes import Bundle, Int, Mask, Record, Table, current_target
+from tracer.lanes import Bundle, Int, Mask, Record, Table, current_target, kernel
 from tracer.scene.shapes import AnySurface
 from tracer.transport.camera import PackedCamera, pack_camera
+from tracer.transport.dimensions import ROULETTE_DEPTH, PackedDimensions, pack_dimensions
 from tracer.transport.geometry.meshes import cube_as_mesh
-from tracer.transport.geometry.rays import NOTHING
+from tracer.transport.geometry.rays import NOTHING, Hit
 from tracer.transport.geometry.world import Geometry, pack_world
 from tracer.transport.lights.lighting import Lighting, pack_lighting
 from tracer.transport.materials.layers import LAYERED, MaterialLink
@@ -33,10 +34,22 @@ class PackedScene(Bundle):
     appearances: Table[Appearance]
     """Of each shape."""
     routes: Table[Int]
-    """For each primitive: twice the number of its queue, plus one if it emits."""
+    """For each primitive: `queue_of` and `is_lamp` in one word, since a scene may have millions."""
     queue_count: Int
     max_depth: Int
     hide_emitters: Mask
+    dimensions: PackedDimensions
+
+
+@kernel
+def queue_of(scene: PackedScene, hit: Hit) -> Int:
+    """Hits with the same kind of material share a queue."""
+    return scene.routes[hit.primitive] >> 1
+
+
+@kernel
+def is_lamp(scene: PackedScene, hit: Hit) -> Mask:
+    return (scene.routes[hit.primitive] & 1) != 0
 
 
 def _flatten(scene: model.Scene) -> tuple[list[AnySurface], list[range], list]:
@@ -54,9 +67,11 @@ def _flatten(scene: model.Scene) -> tuple[list[AnySurface], list[range], list]:
 
 
 def _view(scene: model.Scene) -> dict[str, Any]:
+    max_depth = UNLIMITED if scene.max_depth < 0 else scene.max_depth
     return {
         "camera": pack_camera(scene.camera, scene.film),
-        "max_depth": UNLIMITED if scene.max_depth < 0 else scene.max_depth,
+        "max_depth": max_depth,
+        "dimensions": pack_dimensions(scene.camera.aperture_radius > 0, max_depth > ROULETTE_DEPTH),
         "hide_emitters": scene.hide_emitters,
     }
 

@@ -43,13 +43,13 @@ class Lookup(Record):
     uv: Vec2
 
 
-class Texel(Record):
+class TextureValue(Record):
     color: Color
     gradient: Vec2
     """Of the luminance, per unit of u and v."""
 
 
-Textures = Plugin[Lookup, Texel]
+Textures = Plugin[Lookup, TextureValue]
 
 
 class Texture(Record):
@@ -126,7 +126,7 @@ def _transformed(texture: Texture, uv: Vec2) -> Vec2:
 
 
 @kernel
-def look_up(data: TextureData, lookup: Lookup) -> Texel:
+def look_up(data: TextureData, lookup: Lookup) -> TextureValue:
     wanted = lookup.texture != CONSTANT
     number = lookup.texture
     texture = data.textures[number]
@@ -137,7 +137,7 @@ def look_up(data: TextureData, lookup: Lookup) -> Texel:
         texture = data.textures[number]
     is_bitmap = wanted & (texture.kind >= SRGB_BYTES)
     if not any(is_bitmap):
-        return Texel(texture.scale, Vec2(0, 0))
+        return TextureValue(texture.scale, Vec2(0, 0))
 
     position = select(
         is_bitmap, _transformed(texture, lookup.uv) * texture.size - select(texture.smooth, 0.5, 0.0), 0.0
@@ -162,13 +162,13 @@ def look_up(data: TextureData, lookup: Lookup) -> Texel:
         slope.x * texture.v_axis.x + slope.y * texture.v_axis.y,
     )
     color = select(is_bitmap, lerp(top, bottom, blend.y), 1.0) * texture.scale
-    return Texel(color, select(is_bitmap & texture.smooth, gradient, 0.0))
+    return TextureValue(color, select(is_bitmap & texture.smooth, gradient, 0.0))
 
 
 @kernel
-def look_up_nothing(data: TextureData, lookup: Lookup) -> Texel:
+def look_up_nothing(data: TextureData, lookup: Lookup) -> TextureValue:
     """Spares a scene without textures the wait for `look_up` to compile."""
-    return Texel(Color(0, 0, 0), Vec2(0, 0))
+    return TextureValue(Color(0, 0, 0), Vec2(0, 0))
 
 
 @kernel

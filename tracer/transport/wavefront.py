@@ -1,7 +1,7 @@
 """Tracing paths a wave at a time (Laine, Karras and Aila 2013), with waves small enough for the cache.
 
 All paths of a wave take each step together. Between steps the living ones are packed and sorted by kind of
-material, so lanes stay full and alike. A path keeps its number, and the film adds paths up in that order.
+material, so lanes stay full and alike. A path keeps its number, and pixels add paths up in that order.
 """
 
 from tracer.lanes import (
@@ -13,37 +13,30 @@ from tracer.lanes import (
     Queue,
     Record,
     Table,
+    Vec3,
     batch_at,
     kernel,
     lane_count,
     lane_index,
+    lowest,
     minimum,
     push,
     replace,
     routine,
-    scatter,
     select,
     store_batch,
+    store_rows,
     to_int,
 )
-from tracer.samplers.base import Replicate, Sample
+from tracer.samplers.base import Randomisation
+from tracer.transport import estimator
+from tracer.transport.dimensions import VertexNumbers, vertex_numbers
+from tracer.transport.estimator import Path, is_lit
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
 from tracer.transport.geometry.tracing import Tracing, new_tracing, prefetch_surface, trace
 from tracer.transport.geometry.traversal import MAX_RAYS
-from tracer.transport.geometry.triangles import BLOCKED
 from tracer.transport.jobs import Deposit, Job, add_to_pixel, pixel_and_index
-from tracer.transport.packing import PackedScene
-from tracer.transport.path import (
-    Path,
-    advance,
-    escape,
-    is_lamp,
-    is_lit,
-    look_past,
-    numbers_for,
-    sees_sky,
-    start_path,
-)
+from tracer.transport.packing import UNLIMITED, PackedScene, queue_of
 
 WAVE = MAX_RAYS
 QUEUE_STRIDE = WAVE + MAX_LANES
@@ -51,9 +44,16 @@ QUEUE_STRIDE = WAVE + MAX_LANES
 
 
 class Arrival(Record):
-    ray: Ray
+    origin: Vec3
+    direction: Vec3
+    """Of the ray. Its other fields are spent, and each word costs time to move."""
     hit: Hit
     path: Path
+
+
+@kernel
+def _ray_to(arrival: Arrival) -> Ray:
+    return Ray(arrival.origin, arrival.direction)
 
 
 class Wave(Bundle):
@@ -63,7 +63,7 @@ class Wave(Bundle):
     paths: Queue[Path]
     arrivals: Queue[Arrival]
     escapes: Queue[Arrival]
-    numbers: Queue[Sample]
+    numbers: Queue[VertexNumbers]
     queue_ends: Table[Int]
     shadow_rays: Queue[Ray]
     pending: Queue[Deposit]
@@ -77,7 +77,7 @@ def new_wave(scene: PackedScene) -> Wave:
         paths=Queue.zeros(Path, WAVE),
         arrivals=Queue.zeros(Arrival, QUEUE_STRIDE * scene.queue_count),
         escapes=Queue.zeros(Arrival, WAVE),
-        numbers=Queue.zeros(Sample, WAVE),
+        numbers=Queue.zeros(VertexNumbers, WAVE),
         queue_ends=Table.zeros(Int, scene.queue_count),
         shadow_rays=Queue.zeros(Ray, WAVE),
         pending=Queue.zeros(Deposit, WAVE),
@@ -90,15 +90,15 @@ def new_wave(scene: PackedScene) -> Wave:
 def _deposit(wave: Wave, number: Int, light: Color, active: Mask) -> None:
     if any(active):
         total = wave.radiance[number]
-        scatter(wave.radiance, number, replace(total, light=total.light + light), active)
+        store_rows(wave.radiance, number, replace(total, light=total.light + light), active)
 
 
 @routine
-def _start(scene: PackedScene, sampler: Replicate, wave: Wave, job: Job, first: int, count: Int) -> None:
+def _start(scene: PackedScene, sampler: Randomisation, wave: Wave, job: Job, first: int, count: Int) -> None:
     for start in range(0, count, lane_count()):
         number = start + lane_index()
         pixel, index = pixel_and_index(job, first + number)
-        ray, path = start_path(scene, sampler, number, pixel, index)
+        ray, path = estimator.start(scene, sampler, number, pixel, index)
         store_batch(wave.rays, start, ray)
         store_batch(wave.paths, start, path)
     for number in range(count):
@@ -106,71 +106,83 @@ def _start(scene: PackedScene, sampler: Replicate, wave: Wave, job: Job, first: 
 
 
 @routine
-def _look_past_emitters(scene: PackedScene, wave: Wave, count: Int) -> bool:
-    """Move the rays that have hit a light to just behind it. Returns whether there were any."""
-    moved = False
-    for start in range(0, count, lane_count()):
-        ray, hit = batch_at(wave.rays, start), batch_at(wave.tracing.hits, start)
-        hidden = (start + lane_index() < count) & is_lamp(scene, hit)
-        if any(hidden):
-            store_batch(wave.rays, start, select(hidden, look_past(scene, ray, hit, hidden), ray))
-            moved = True
-    return moved
+def _pass_through(scene: PackedScene, wave: Wave, start: int, passing: Mask, onward: Int) -> Int:
+    """Queue some of a batch to be traced again. They overwrite only entries that have been sorted."""
+    ray = estimator.rest_of(scene, batch_at(wave.rays, start), batch_at(wave.tracing.hits, start), passing)
+    push(wave.rays, onward, ray, passing)
+    return push(wave.paths, onward, batch_at(wave.paths, start), passing)
 
 
 @routine
-def _sort(scene: PackedScene, wave: Wave, count: Int, depth: int) -> None:
-    """Finish the paths that hit nothing, and queue the others by their kind of material."""
+def _sort(scene: PackedScene, wave: Wave, count: Int) -> Int:
+    """Finish the paths that hit nothing, and queue the others by their kind of material.
+
+    Returns how many pass through what they hit, and so go on already.
+    """
     for queue in range(scene.queue_count):
         wave.queue_ends[queue] = queue * QUEUE_STRIDE
-    escaped = 0
+    escaped, onward = 0, to_int(0)
     for start in range(0, count, lane_count()):
+        ray = batch_at(wave.rays, start)
         arrival = Arrival(
-            batch_at(wave.rays, start), batch_at(wave.tracing.hits, start), batch_at(wave.paths, start)
+            ray.origin, ray.direction, batch_at(wave.tracing.hits, start), batch_at(wave.paths, start)
         )
-        active, missed = start + lane_index() < count, arrival.hit.primitive == NOTHING
-        if sees_sky(scene, depth):
+        active = (start + lane_index() < count) & estimator.matters(scene, arrival.hit, arrival.path)
+        missed, own_queue = arrival.hit.primitive == NOTHING, queue_of(scene, arrival.hit)
+        passing = active & estimator.passes_through(scene, arrival.hit, arrival.path)
+        if scene.lighting.has_sky:
             escaped = push(wave.escapes, escaped, arrival, active & missed)
-        route = scene.routes[arrival.hit.primitive]
-        # At the last depth only lights matter.
-        waiting = active & ~missed & ((depth < scene.max_depth) | ((route & 1) != 0))
         for queue in range(scene.queue_count):
-            alike = waiting & (route >> 1 == queue)
+            alike = active & ~missed & ~passing & (own_queue == queue)
             if any(alike):
                 wave.queue_ends[queue] = push(wave.arrivals, wave.queue_ends[queue], arrival, alike)
+        if any(passing):
+            onward = _pass_through(scene, wave, start, passing, onward)
     for start in range(0, escaped, lane_count()):
-        arrival = batch_at(wave.escapes, start)
-        _deposit(
-            wave,
-            arrival.path.number,
-            escape(scene, arrival.ray, arrival.path),
-            start + lane_index() < escaped,
-        )
+        arrival, active = batch_at(wave.escapes, start), start + lane_index() < escaped
+        _deposit(wave, arrival.path.number, estimator.miss(scene, _ray_to(arrival), arrival.path), active)
+    return onward
+
+
+@kernel
+def _next_depth(wave: Wave, first: int, end: Int, after: Int) -> Int:
+    """The least depth of these arrivals that is greater than `after`."""
+    least = to_int(UNLIMITED)
+    for start in range(first, end, lane_count()):
+        depth = batch_at(wave.arrivals, start).path.depth
+        least = minimum(least, select((start + lane_index() < end) & (depth > after), depth, UNLIMITED))
+    return lowest(least)
+
+
+@kernel
+def _draw_numbers(scene: PackedScene, sampler: Randomisation, wave: Wave, first: int, end: Int) -> None:
+    """A sampler answers for one vertex at a time. The paths of a wave are nearly always at the same one.
+
+    Hashing is one long chain of dependent steps. In a loop of its own, several chains overlap.
+    """
+    shallowest = vertex = _next_depth(wave, first, end, 0)
+    while vertex < scene.max_depth:
+        for start in range(first, end, lane_count()):
+            arrival = batch_at(wave.arrivals, start)
+            prefetch_surface(scene.geometry, arrival.hit)
+            u = vertex_numbers(scene.dimensions, sampler, arrival.path.point, vertex)
+            if vertex > shallowest:
+                u = select(arrival.path.depth == vertex, u, batch_at(wave.numbers, start - first))
+            store_batch(wave.numbers, start - first, u)
+        vertex = _next_depth(wave, first, end, vertex)
 
 
 @routine
-def _shade(scene: PackedScene, sampler: Replicate, wave: Wave, depth: int) -> tuple[Int, Int]:
-    """Returns how many paths go on, and how many shadow rays they cast."""
-    alive, shadows = to_int(0), to_int(0)
+def _shade(scene: PackedScene, sampler: Randomisation, wave: Wave, alive: Int) -> tuple[Int, Int]:
+    """Returns how many paths go on, with those `alive` already, and how many shadow rays they cast."""
+    shadows = to_int(0)
     for queue in range(scene.queue_count):
         first, end = queue * QUEUE_STRIDE, wave.queue_ends[queue]
-        # Hashing is one long chain of dependent steps. In a loop of its own, several chains overlap.
-        for start in range(first, end if depth < scene.max_depth else first, lane_count()):
-            prefetch_surface(scene.geometry, batch_at(wave.arrivals, start).hit)
-            store_batch(
-                wave.numbers, start - first, numbers_for(sampler, batch_at(wave.arrivals, start).path, depth)
-            )
+        _draw_numbers(scene, sampler, wave, first, end)
         for start in range(first, end, lane_count()):
             arrival, active = batch_at(wave.arrivals, start), start + lane_index() < end
-            step = advance(
-                scene,
-                arrival.ray,
-                arrival.hit,
-                arrival.path,
-                batch_at(wave.numbers, start - first),
-                depth,
-                active,
-            )
+            u = batch_at(wave.numbers, start - first)
+            step = estimator.advance(scene, _ray_to(arrival), arrival.hit, arrival.path, u, active)
             _deposit(wave, arrival.path.number, step.emission, active & is_lit(step.emission))
             lit = active & is_lit(step.direct)
             push(wave.shadow_rays, shadows, step.shadow_ray, lit)
@@ -184,9 +196,9 @@ def _shade(scene: PackedScene, sampler: Replicate, wave: Wave, depth: int) -> tu
 def _cast_shadows(scene: PackedScene, wave: Wave, count: Int) -> None:
     trace(scene.geometry, wave.tracing, wave.shadow_rays, count, True)
     for start in range(0, count, lane_count()):
-        pending = batch_at(wave.pending, start)
-        arrives = (start + lane_index() < count) & (batch_at(wave.tracing.hits, start).distance != BLOCKED)
-        _deposit(wave, pending.number, pending.light, arrives)
+        pending, active = batch_at(wave.pending, start), start + lane_index() < count
+        transmittance = estimator.transmittance(batch_at(wave.tracing.hits, start))
+        _deposit(wave, pending.number, pending.light * transmittance, active & is_lit(transmittance))
 
 
 @routine
@@ -201,18 +213,15 @@ def _develop(wave: Wave, job: Job, first: int, count: Int) -> None:
 
 
 @kernel
-def trace_paths(scene: PackedScene, sampler: Replicate, wave: Wave, job: Job) -> None:
+def trace_paths(scene: PackedScene, sampler: Randomisation, wave: Wave, job: Job) -> None:
     total = len(job.pixels) * int(job.samples)
     for first in range(0, total, WAVE):
         count = minimum(to_int(total - first), WAVE)
         _start(scene, sampler, wave, job, first, count)
-        alive, depth = count, 1
-        while alive > 0 and depth <= scene.max_depth:
+        alive = count
+        while alive > 0:
             trace(scene.geometry, wave.tracing, wave.rays, alive, False)
-            if depth == 1 and scene.hide_emitters and _look_past_emitters(scene, wave, alive):
-                continue
-            _sort(scene, wave, alive, depth)
-            alive, shadows = _shade(scene, sampler, wave, depth)
+            alive = _sort(scene, wave, alive)
+            alive, shadows = _shade(scene, sampler, wave, alive)
             _cast_shadows(scene, wave, shadows)
-            depth += 1
         _develop(wave, job, first, count)

@@ -15,13 +15,13 @@ from tracer.lanes.backend.shuffles import (
     compress,
     gather_rows,
     gather_words,
-    permute,
-    scatter_rows,
+    permute_lanes,
     spill_lanes,
+    write_rows,
 )
-from tracer.lanes.backend.types import ELEMENTS, I32, I64, POINTER, Reference, Value, common_width, lanes_of
+from tracer.lanes.backend.types import ELEMENTS, I32, I64, POINTER, Handle, Value, common_width, lanes_of
 from tracer.lanes.containers import CACHE_LINE, QUEUE_LENGTH, Blocks, Queue, Table
-from tracer.lanes.native import struct_dtype
+from tracer.lanes.convention import struct_dtype
 from tracer.lanes.values import Kind, Layout, is_layout, kinds, layout_of, members, row_dtype
 
 ADDRESS = 8
@@ -67,14 +67,14 @@ def write(emit: Emitter, address: ir.Value, value: Value, stride: Any = None) ->
         address = emit.offset(address, row_dtype(kind).itemsize * value.width if stride is None else stride)
 
 
-def member(emit: Emitter, bundle: Reference, name: str) -> Value | Reference:
+def member(emit: Emitter, bundle: Handle, name: str) -> Value | Handle:
     layout = members(bundle.layout)[name]
     fields: Any = struct_dtype(bundle.layout).fields
     address = emit.offset(bundle.address, fields[name][1])
-    return read(emit, address, layout, 1, constant=True) if is_layout(layout) else Reference(layout, address)
+    return read(emit, address, layout, 1, constant=True) if is_layout(layout) else Handle(layout, address)
 
 
-def _handle_part(emit: Emitter, handle: Reference, position: int, llvm_type: ir.Type) -> ir.Value:
+def _handle_part(emit: Emitter, handle: Handle, position: int, llvm_type: ir.Type) -> ir.Value:
     return emit.load(
         emit.offset(handle.address, position * ADDRESS), llvm_type, constant=True, alignment=ADDRESS
     )
@@ -83,7 +83,7 @@ def _handle_part(emit: Emitter, handle: Reference, position: int, llvm_type: ir.
 class _Opened:
     """A container's element layout, address and length."""
 
-    def __init__(self, emit: Emitter, container: Reference) -> None:
+    def __init__(self, emit: Emitter, container: Handle) -> None:
         self.emit = emit
         self.family = get_origin(container.layout)
         self.layout = layout_of(get_args(container.layout)[0])
@@ -134,7 +134,7 @@ class _Opened:
                 columns = (
                     emit.load(emit.offset(self.columns, offset), vector, constant=True) for offset in offsets
                 )
-                quick = [permute(emit, column, index.only) for column in columns], builder.block
+                quick = [permute_lanes(emit, column, index.only) for column in columns], builder.block
             with large:
                 slow = self.gather(index), builder.block
         words = [builder.phi(vector) for _ in quick[0]]
@@ -145,15 +145,15 @@ class _Opened:
 
 
 @rule(len)
-def _length(emit: Emitter, container: Reference) -> Value:
+def _length(emit: Emitter, container: Handle) -> Value:
     return Value(Kind.INT, 1, [_Opened(emit, container).length], plain=True)
 
 
 @rule(operator.getitem)
-def _get(emit: Emitter, container: Reference, index: Value) -> Value | Reference:
+def _get(emit: Emitter, container: Handle, index: Value) -> Value | Handle:
     opened = _Opened(emit, container)
     if opened.family is list:
-        return Reference(opened.layout, opened.at(index))
+        return Handle(opened.layout, opened.at(index))
     if index.width > 1 or (opened.family is Table and not index.plain):
         index = opened.clamp(index)
     if index.width == 1:
@@ -166,13 +166,13 @@ def _get(emit: Emitter, container: Reference, index: Value) -> Value | Reference
 
 
 @rule(operator.setitem)
-def _set(emit: Emitter, container: Reference, index: Value, value: Value) -> None:
+def _set(emit: Emitter, container: Handle, index: Value, value: Value) -> None:
     opened = _Opened(emit, container)
     write(emit, opened.at(index), emit.cast(value, opened.layout, opened.width), opened.stride)
 
 
-@rule(primitives.scatter)
-def _scatter(emit: Emitter, table: Reference, index: Value, value: Value, mask: Value) -> None:
+@rule(primitives.store_rows)
+def _store_rows(emit: Emitter, table: Handle, index: Value, value: Value, mask: Value) -> None:
     builder, opened = emit.builder, _Opened(emit, table)
     width = common_width(index.width, value.width, mask.width)
     index, mask = emit.cast(index, Kind.UINT, width), emit.cast(mask, Kind.MASK, width)
@@ -181,7 +181,7 @@ def _scatter(emit: Emitter, table: Reference, index: Value, value: Value, mask: 
         with builder.if_then(mask.only):
             write(emit, opened.at(index), value)
     else:
-        scatter_rows(emit, _masked(emit, opened, index, mask), _words(emit, value))
+        write_rows(emit, _masked(emit, opened, index, mask), _words(emit, value))
 
 
 def _masked(emit: Emitter, opened: _Opened, index: Value, mask: Value) -> list[ir.Value]:
@@ -192,7 +192,7 @@ def _masked(emit: Emitter, opened: _Opened, index: Value, mask: Value) -> list[i
 
 
 @rule(primitives.push)
-def _push(emit: Emitter, queue: Reference, count: Value, value: Value, mask: Value) -> Value:
+def _push(emit: Emitter, queue: Handle, count: Value, value: Value, mask: Value) -> Value:
     opened, width = _Opened(emit, queue), common_width(value.width, mask.width)
     mask, address = emit.cast(mask, Kind.MASK, width), opened.at(count)
     for word in compress(emit, _words(emit, emit.cast(value, opened.layout, width)), mask):
@@ -203,19 +203,19 @@ def _push(emit: Emitter, queue: Reference, count: Value, value: Value, mask: Val
 
 
 @rule(primitives.batch_at)
-def _batch_at(emit: Emitter, queue: Reference, start: Value) -> Value:
+def _batch_at(emit: Emitter, queue: Handle, start: Value) -> Value:
     opened = _Opened(emit, queue)
     return read(emit, opened.at(start), opened.layout, emit.target.width, opened.stride)
 
 
 @rule(primitives.store_batch)
-def _store_batch(emit: Emitter, queue: Reference, start: Value, value: Value) -> None:
+def _store_batch(emit: Emitter, queue: Handle, start: Value, value: Value) -> None:
     opened = _Opened(emit, queue)
     write(emit, opened.at(start), emit.cast(value, opened.layout, emit.target.width), opened.stride)
 
 
 @rule(primitives.prefetch)
-def _prefetch(emit: Emitter, container: Reference, index: Value) -> None:
+def _prefetch(emit: Emitter, container: Handle, index: Value) -> None:
     opened = _Opened(emit, container)
     for_reading, keep_close, as_data = I32(0), I32(3), I32(1)
     for row in [opened.at(index)] if index.width == 1 else opened.rows(index):
@@ -231,7 +231,7 @@ def dispatcher(module: ir.Module, question: Any) -> ir.Function:
     return cgutils.get_or_insert_function(module, ENTRY_TYPE, f"dispatch.{question.__name__}")
 
 
-def call_plugin(emit: Emitter, plugin: Reference, question: Value) -> Value:
+def call_plugin(emit: Emitter, plugin: Handle, question: Value) -> Value:
     """Call another entry kernel, passing one batch through the stack."""
     builder, width = emit.builder, emit.target.width
     asked, answered = (layout_of(layout) for layout in get_args(plugin.layout))

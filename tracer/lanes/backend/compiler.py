@@ -6,7 +6,6 @@ kernels into one module, and LLVM optimises it once.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -18,10 +17,10 @@ from numba.core.targetconfig import ConfigStack
 from tracer.lanes.backend import access
 from tracer.lanes.backend.contexts import LoweringContext, TypingContext
 from tracer.lanes.backend.emitter import Emitter
-from tracer.lanes.backend.types import I32, I64, POINTER, Reference, Value, pack, type_of, unpack
-from tracer.lanes.cache import ENTRY_SYMBOL
+from tracer.lanes.backend.types import I32, I64, POINTER, Handle, Value, pack, type_of, unpack
+from tracer.lanes.convention import ENTRY_SYMBOL, signature
+from tracer.lanes.digests import digest_of
 from tracer.lanes.kernel import Kernel
-from tracer.lanes.native import signature
 from tracer.lanes.target import Target
 from tracer.lanes.values import Thread, is_layout, row_dtype
 
@@ -92,10 +91,16 @@ class _Compiler:
         self.typing.refresh()
         self.lowering.refresh()
         self._states: dict[Any, Any] = {}
+        self._digests: dict[Kernel, str] = {}
         self._program = _Program()
+
+    def is_current(self) -> bool:
+        """Typing a kernel fixes the globals that it reads, and they may have changed since."""
+        return all(digest_of(kernel) == digest for kernel, digest in self._digests.items())
 
     def _typed(self, kernel: Kernel, arguments: tuple[types.Type, ...]) -> Any:
         if (kernel, arguments) not in self._states:
+            self._digests[kernel] = digest_of(kernel)
             state = compiler.StateDict(
                 typingctx=self.typing,
                 targetctx=self.lowering,
@@ -146,11 +151,11 @@ class _Compiler:
             step = row_dtype(layout).itemsize * width if is_layout(layout) else 0
             return emit.offset(address, builder.mul(batch, I64(step)))
 
-        def operand(position: int, layout: Any, batch: ir.Value) -> Value | Reference:
+        def operand(position: int, layout: Any, batch: ir.Value) -> Value | Handle:
             if layout is Thread:
                 return Value(Thread, 1, [builder.trunc(batch, I32), builder.trunc(batches, I32)])
             at = locate(position, layout, batch)
-            return access.read(emit, at, layout, width) if is_layout(layout) else Reference(layout, at)
+            return access.read(emit, at, layout, width) if is_layout(layout) else Handle(layout, at)
 
         with (_own_batch if is_launched and self.target.is_gpu else _every_batch)(emit, batches) as batch:
             operands = [operand(position, layout, batch) for position, layout in enumerate(parameters)]
@@ -200,7 +205,13 @@ class _Compiler:
         return str(program.module)
 
 
-_compiler_for = cache(_Compiler)
+_compilers: dict[Target, _Compiler] = {}
+
+
+def _compiler_for(target: Target) -> _Compiler:
+    if target not in _compilers or not _compilers[target].is_current():
+        _compilers[target] = _Compiler(target)
+    return _compilers[target]
 
 
 def optimised_module(kernel: Kernel, target: Target, plugins: Sequence[Kernel] = ()) -> Any:

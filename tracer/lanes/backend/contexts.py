@@ -17,7 +17,7 @@ from tracer.lanes.backend import access, arithmetic
 from tracer.lanes.backend.emitter import RULES, Emitter
 from tracer.lanes.backend.types import (
     ELEMENTS,
-    ReferenceType,
+    HandleType,
     Value,
     ValueType,
     pack,
@@ -29,7 +29,7 @@ from tracer.lanes.primitives import replace
 from tracer.lanes.target import Target
 from tracer.lanes.values import Kind, Record, is_layout, kinds, layout_of, members, numbers
 
-OURS = (ValueType, ReferenceType)
+OURS = (ValueType, HandleType)
 
 
 class Operation(types.Callable, types.Opaque):
@@ -105,10 +105,10 @@ class TypingContext(typing.Context):
             return None
         if isinstance(owner, ValueType):
             return ValueType(layout, owner.width)
-        return ValueType(layout, 1) if is_layout(layout) else ReferenceType(layout)
+        return ValueType(layout, 1) if is_layout(layout) else HandleType(layout)
 
     def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
-        if isinstance(function, ReferenceType):
+        if isinstance(function, HandleType):
             answer = layout_of(get_args(function.layout)[1])
             return typing.signature(ValueType(answer, self.lane_target.width), *arguments, recvr=function)
         if isinstance(function, Hashable) and function in RULES:
@@ -177,7 +177,7 @@ class LoweringContext(cpu.CPUContext):
         return Emitter(builder, self.lane_target)
 
     def get_function(self, function: Any, signature: Any, _firstcall: bool = True) -> Any:
-        if isinstance(function, ReferenceType):
+        if isinstance(function, HandleType):
             return partial(self._call_plugin, function, signature)
         if not isinstance(function, Operation):
             return super().get_function(function, signature, _firstcall)

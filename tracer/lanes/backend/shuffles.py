@@ -68,7 +68,7 @@ def can_permute(emit: Emitter) -> bool:
     return emit.target.has({8: "avx2", 16: "avx512f"}.get(emit.target.width, "none"))
 
 
-def permute(emit: Emitter, word: ir.Value, order: ir.Value) -> ir.Value:
+def permute_lanes(emit: Emitter, word: ir.Value, order: ir.Value) -> ir.Value:
     name = "x86.avx2.permd" if width_of(word) == 8 else "x86.avx512.permvar.si.512"
     return emit.intrinsic(name, word.type, word, order, overloaded=False)
 
@@ -82,7 +82,7 @@ def gather_words(emit: Emitter, base: ir.Value, index: Value) -> ir.Value:
     return emit.intrinsic(name, vector, addresses, everywhere, ir.Constant(vector, None), overloaded=False)
 
 
-def scatter_rows(emit: Emitter, rows: list[ir.Value], words: list[ir.Value]) -> None:
+def write_rows(emit: Emitter, rows: list[ir.Value], words: list[ir.Value]) -> None:
     for start in range(0, len(words), QUAD):
         columns = words[start : start + QUAD]
         quads = _transpose_quads(emit, (columns * QUAD)[:QUAD])
@@ -111,5 +111,5 @@ def compress(emit: Emitter, words: list[ir.Value], mask: Value) -> list[ir.Value
     if mask.width == 8 and emit.target.has("avx2") and not emit.target.has("avx512vl"):
         row = builder.zext(emit.mask_bits(mask), I64)
         order = builder.load(builder.gep(_compress_orders(builder.module), [I64(0), row]))
-        return [permute(emit, word, order) for word in words]
+        return [permute_lanes(emit, word, order) for word in words]
     return [emit.intrinsic("experimental.vector.compress", vector, word, mask.only, word) for word in words]

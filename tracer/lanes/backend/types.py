@@ -43,7 +43,7 @@ class Value:
 
 
 @dataclass
-class Reference:
+class Handle:
     """The address of a bundle, container or plugin."""
 
     layout: Any
@@ -97,10 +97,10 @@ class ValueType(types.Type):
         return Conversion.safe if counts else None
 
 
-class ReferenceType(types.Type):
+class HandleType(types.Type):
     def __init__(self, layout: Any) -> None:
         self.layout = layout
-        super().__init__(getattr(layout, "__name__", "Reference"))
+        super().__init__(getattr(layout, "__name__", "Handle"))
 
     @property
     def key(self) -> Any:
@@ -118,17 +118,17 @@ class ValueModel(models.PrimitiveModel):
         super().__init__(manager, value_type, llvm_type(value_type))
 
 
-@register_default(ReferenceType)
-class ReferenceModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, reference_type: ReferenceType) -> None:
-        super().__init__(manager, reference_type, NUMBA_POINTER)
+@register_default(HandleType)
+class HandleModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, handle_type: HandleType) -> None:
+        super().__init__(manager, handle_type, NUMBA_POINTER)
 
 
-def type_of(operand: Value | Reference | None) -> types.Type:
+def type_of(operand: Value | Handle | None) -> types.Type:
     if operand is None:
         return types.none
-    if isinstance(operand, Reference):
-        return ReferenceType(operand.layout)
+    if isinstance(operand, Handle):
+        return HandleType(operand.layout)
     if operand.plain:
         return types.boolean if operand.layout is Kind.MASK else types.int64
     return ValueType(operand.layout, operand.width)
@@ -140,10 +140,10 @@ def _retyped(builder: ir.IRBuilder, pointer: ir.Value, pointer_type: ir.Type) ->
     return same
 
 
-def unpack(builder: ir.IRBuilder, numba_type: types.Type, value: ir.Value) -> Value | Reference:
+def unpack(builder: ir.IRBuilder, numba_type: types.Type, value: ir.Value) -> Value | Handle:
     """From Numba's single LLVM value to an operand."""
-    if isinstance(numba_type, ReferenceType):
-        return Reference(numba_type.layout, _retyped(builder, value, POINTER))
+    if isinstance(numba_type, HandleType):
+        return Handle(numba_type.layout, _retyped(builder, value, POINTER))
     if (kind := plain_kind(numba_type)) is not None:
         return Value(kind, 1, [value], plain=True)
     if not isinstance(numba_type, ValueType):
@@ -154,11 +154,11 @@ def unpack(builder: ir.IRBuilder, numba_type: types.Type, value: ir.Value) -> Va
     return Value(numba_type.layout, numba_type.width, parts)
 
 
-def pack(builder: ir.IRBuilder, operand: Value | Reference | None) -> ir.Value:
+def pack(builder: ir.IRBuilder, operand: Value | Handle | None) -> ir.Value:
     """The inverse of `unpack`."""
     if operand is None:
         return ir.Constant(NUMBA_POINTER, None)
-    if isinstance(operand, Reference):
+    if isinstance(operand, Handle):
         return _retyped(builder, operand.address, NUMBA_POINTER)
     if isinstance(operand.layout, Kind):
         return operand.only

@@ -15,7 +15,7 @@ from tracer.analysis.metrics import DEFINITION, grey
 from tracer.engine.adaptive import DARK
 from tracer.report.colors import decades, ramp, sampler_colors
 from tracer.report.sheet import GAIN_COLORS, gain_reach
-from tracer.report.tables import KEY, Table, gain_definition, measured
+from tracer.report.tables import KEY, TextTable, gain_definition, measured
 
 PIXEL_BUDGET = 5_000_000
 """About 120 MB of page. Past it the lower counts are left out, since browsers balk at much more."""
@@ -80,7 +80,9 @@ def _data_url(png: bytes) -> str:
     return "data:image/png;base64," + base64.b64encode(png).decode()
 
 
-def report_page(scenes: list[SceneFindings], tables: list[Table], convergence: bytes, exposure: float) -> str:
+def report_page(
+    scenes: list[SceneFindings], tables: list[TextTable], convergence: bytes, exposure: float
+) -> str:
     data = {
         "scenes": [_scene(scene, PIXEL_BUDGET // len(scenes)) for scene in scenes],
         "colors": list(sampler_colors(entry.sampler for scene in scenes for entry in scene.entries).items()),
@@ -106,7 +108,7 @@ def report_page(scenes: list[SceneFindings], tables: list[Table], convergence: b
     )
 
 
-def notebook_view(tables: list[Table], pictures: list[bytes], note: str = "") -> str:
+def notebook_view(tables: list[TextTable], pictures: list[bytes], note: str = "") -> str:
     return templates.get_template("notebook.html").render(
         tables=tables, pictures=list(map(_data_url, pictures)), note=note
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tracer.errors import TracerError
+from tracer.basics.errors import TracerError
 from tracer.scene.assets.limits import MAX_IMAGE_PIXELS
 
 

@@ -1,9 +1,5 @@
 """How much input is accepted. Each limit lies well above what real scenes need."""
 
-from pathlib import Path
-
-from tracer.errors import TracerError
-
 MAX_SCENE_BYTES = 256 << 20
 MAX_MESH_BYTES = 4 << 30
 """Of a mesh file, and of a compressed mesh once inflated."""
@@ -13,14 +9,3 @@ MAX_NESTING = 64
 MAX_ELEMENTS = 5_000_000
 """XML elements, counted after includes are expanded."""
 MAX_INCLUDES = 10_000
-
-
-def read_bytes(path: Path, limit: int) -> bytes:
-    try:
-        if (size := path.stat().st_size) > limit:
-            raise TracerError(
-                f"{path}: its {size >> 20} MB are past the limit of {limit >> 20} MB. Split it."
-            )
-        return path.read_bytes()
-    except OSError as error:
-        raise TracerError(f"{path}: cannot read it ({error.strerror}).") from None

@@ -21,7 +21,19 @@ class MeshData:
 
     @staticmethod
     def checked(positions: Any, faces: Any, normals: Any = None, uvs: Any = None) -> "MeshData":
-        """Raises ValueError that names the culprit."""
+        """A mesh from arrays. Raises ValueError that names the culprit.
+
+        Parameters
+        ----------
+        positions
+            Three numbers for each vertex.
+        faces
+            Three vertex numbers, counted from 0, for each triangle.
+        normals
+            Three numbers for each vertex, or None.
+        uvs
+            Two texture coordinates for each vertex, or None.
+        """
         faces = np.asarray(faces)
         if faces.size == 0:
             raise ValueError("the mesh has no faces. Export it with its triangles")

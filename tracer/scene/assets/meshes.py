@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-from tracer.errors import TracerError
-from tracer.scene.assets.limits import MAX_MESH_BYTES, read_bytes
+from tracer.basics.errors import TracerError
+from tracer.basics.files import read_bytes
+from tracer.scene.assets.limits import MAX_MESH_BYTES
 from tracer.scene.assets.meshdata import MeshData
 from tracer.scene.assets.obj import ObjFile
 from tracer.scene.assets.ply import parse_ply

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
 
-from tracer.errors import TracerError, suggest
+from tracer.basics.errors import TracerError, suggest
 from tracer.scene.model import Scene
 
 READERS = {".toml": "toml", ".xml": "mitsuba", ".obj": "bare_model", ".ply": "bare_model"}
@@ -42,10 +42,16 @@ def _locate(source: str | Path) -> Path:
 def load_scene(
     source: str | Path, parameters: Mapping[str, object] | None = None, integrator: str | None = None
 ) -> Scene:
-    """Read a TOML, Mitsuba XML, OBJ or PLY file, or a built-in scene by name.
+    """Read a scene into the model.
 
-    `parameters` sets the file's `$name` values, like `-D name=value`. `integrator`, "path" or "direct",
-    replaces the one that a Mitsuba scene names.
+    Parameters
+    ----------
+    source
+        A TOML, Mitsuba XML, OBJ or PLY file, or the name of a built-in scene.
+    parameters
+        Values for the file's `$name`, like `-D name=value`.
+    integrator
+        "path" or "direct", in place of the one that a Mitsuba scene names.
     """
     if integrator not in (None, "path", "direct"):
         raise TracerError(f"Unknown integrator {integrator!r}. Choose path or direct.")

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from tracer.errors import TracerError, suggest
+from tracer.basics.errors import TracerError, suggest
+from tracer.basics.files import read_bytes
+from tracer.basics.models import refuse
 from tracer.scene.assets.images import has_alpha
-from tracer.scene.assets.limits import MAX_MESH_BYTES, MAX_SCENE_BYTES, read_bytes
+from tracer.scene.assets.limits import MAX_MESH_BYTES, MAX_SCENE_BYTES
 from tracer.scene.assets.meshes import read_mesh
 from tracer.scene.assets.obj import ObjFile
-from tracer.scene.base import Assets
+from tracer.scene.base import Assets, Part
 from tracer.scene.camera import Camera
 from tracer.scene.lights import ConstantSky
 from tracer.scene.model import Scene
-from tracer.scene.problems import explain, refuse
 from tracer.scene.shapes import Mesh
 from tracer.scene.transforms import look_at, scale, translate
 
@@ -162,7 +163,7 @@ def obj_shapes(path: Path, needs_library: bool = True) -> list[Mesh]:
             given |= entry.surface()
             shapes.append(Mesh.model_validate(given, context=entry.assets))
         except ValidationError as error:
-            problems += [f"{entry.place}: {text}" for _, text in explain(error, given)]
+            problems += [f"{entry.place}: {text}" for _, text in Part.explain(error, given)]
         except ValueError as error:
             problems.append(f"{entry.place}: {error}.")
     if problems:
@@ -189,7 +190,7 @@ def read(path: Path, parameters: dict[str, str], any_integrator: bool) -> Scene:
         shapes = obj_shapes(path) if path.suffix.lower() == ".obj" else [Mesh(data=read_mesh(path))]
         camera = _framing(shapes)
     except ValidationError as error:
-        raise refuse([f"{path}: {text}" for _, text in explain(error, {})]) from None
+        raise refuse([f"{path}: {text}" for _, text in Part.explain(error, {})]) from None
     except ValueError as error:
         raise TracerError(f"{path}: {error}.") from None
     lights = () if any(shape.emission is not None for shape in shapes) else (ConstantSky(),)

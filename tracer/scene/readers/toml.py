@@ -11,16 +11,16 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from tracer.errors import suggest
+from tracer.basics.errors import suggest
+from tracer.basics.models import Place, dotted, refuse
 from tracer.scene.assets.limits import MAX_NESTING
-from tracer.scene.base import Assets
+from tracer.scene.base import Assets, Part
 from tracer.scene.materials import MATERIAL_TYPES, Material
 from tracer.scene.model import Scene
-from tracer.scene.problems import Place, dotted, explain, refuse
 from tracer.scene.readers.toml_syntax import parse
 from tracer.scene.shapes import Group
 
-FORMAT_VERSION = 1
+SCENE_VERSION = 1
 NAMED = {"materials": Material, "groups": Group}
 STAND_INS = {"materials": {"type": "diffuse"}, "groups": {"shapes": []}}
 """For a part that is wrong, so that the rest of the file is still checked."""
@@ -110,7 +110,7 @@ class _Reader:
             try:
                 self.built[place] = _adapter(model).validate_python(given, context=self.assets)
             except ValidationError as error:
-                for inner, text in explain(error, given):
+                for inner, text in Part.explain(error, given):
                     self.report((*place, *inner), text)
                 self.failed.add(place)
                 raise _Reported from None
@@ -132,10 +132,10 @@ class _Reader:
         version = document.pop("version", None)
         if version is None:
             raise self.report(
-                (), f"The format version is missing. Start the file with: version = {FORMAT_VERSION}"
+                (), f"The format version is missing. Start the file with: version = {SCENE_VERSION}"
             )
-        if version != FORMAT_VERSION:
-            raise self.report(("version",), f"This release reads version {FORMAT_VERSION}, not {version!r}.")
+        if version != SCENE_VERSION:
+            raise self.report(("version",), f"This release reads version {SCENE_VERSION}, not {version!r}.")
         for table in ("parameters", *NAMED):
             self.tables[table] = document.pop(table, {})
             if not isinstance(self.tables[table], dict):

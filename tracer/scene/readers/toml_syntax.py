@@ -5,8 +5,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from tracer.errors import TracerError
-from tracer.scene.assets.limits import MAX_NESTING, MAX_SCENE_BYTES, read_bytes
+from tracer.basics.errors import TracerError
+from tracer.basics.files import read_bytes
+from tracer.scene.assets.limits import MAX_NESTING, MAX_SCENE_BYTES
 
 HINTS = {
     r"[“”‘’]": 'Use straight "quotes", not the curly ones of a word processor.',

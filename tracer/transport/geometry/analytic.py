@@ -31,7 +31,7 @@ from tracer.lanes import (
     transform_point,
     unit_circle,
 )
-from tracer.transport.geometry.rays import ROUNDING, Ray, Surface
+from tracer.transport.geometry.rays import ROUNDING, Ray, SurfacePoint
 from tracer.transport.warps import square_to_cap, square_to_disk
 
 RECTANGLE, DISK, CUBE, SPHERE, CYLINDER = range(5)
@@ -146,7 +146,7 @@ def sample_analytic(form: Int, u: Vec2) -> Vec3:
 
 
 @kernel
-def _parametrised(surface: Surface, shape: Analytic, point: Vec3) -> Surface:
+def _parametrised(surface: SurfacePoint, shape: Analytic, point: Vec3) -> SurfacePoint:
     """Texture coordinates as Mitsuba defines them. Cubes that need them are meshes."""
     uv, dp_du, dp_dv = Vec2(point.x + 1, point.y + 1) / 2, Vec3(2, 0, 0), Vec3(0, 2, 0)
     if any(shape.form != RECTANGLE):
@@ -166,7 +166,7 @@ def _parametrised(surface: Surface, shape: Analytic, point: Vec3) -> Surface:
 
 
 @kernel
-def analytic_surface(shape: Analytic, near: Vec3, with_uv: Mask) -> Surface:
+def analytic_surface(shape: Analytic, near: Vec3, with_uv: Mask) -> SurfacePoint:
     """The surface closest to a point in unit space. Snapping to it removes the error of a long ray."""
     point, normal = replace(near, z=0), UP
     if any(shape.form == CUBE):
@@ -186,7 +186,7 @@ def analytic_surface(shape: Analytic, near: Vec3, with_uv: Mask) -> Surface:
     world_normal = normalize(to_local(shape.inverse_axes, normal)) * shape.facing
     terms = abs(shape.origin) + to_world(Frame(abs(axes.x), abs(axes.y), abs(axes.z)), abs(point))
     error = ROUNDING * (dot(abs(world_normal), terms) + largest(terms) * (1 / 16))
-    surface = Surface(
+    surface = SurfacePoint(
         transform_point(Affine(axes, shape.origin), point), world_normal, world_normal, error, shape.shape
     )
     return _parametrised(surface, shape, point) if with_uv else surface

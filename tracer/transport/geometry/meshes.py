@@ -21,9 +21,9 @@ from tracer.lanes import (
     select,
 )
 from tracer.scene import Cube, Mesh, MeshData
-from tracer.transport.geometry.rays import ROUNDING, Surface
+from tracer.transport.geometry.rays import ROUNDING, SurfacePoint
 
-CHUNK = 1 << 16
+FACES_AT_ONCE = 1 << 16
 """Faces handled at once, which bounds temporary memory and keeps it in the cache."""
 
 
@@ -72,8 +72,8 @@ def _face_normals_and_angles(positions: np.ndarray, faces: np.ndarray) -> tuple[
 def smooth_normals(positions: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Face normals weighted by their angle at the vertex (Thürmer and Wüthrich 1998), as in Mitsuba."""
     sums = np.zeros((3, len(positions)), np.float32)
-    for start in range(0, len(faces), CHUNK):
-        some = faces[start : start + CHUNK]
+    for start in range(0, len(faces), FACES_AT_ONCE):
+        some = faces[start : start + FACES_AT_ONCE]
         normals, angles = _face_normals_and_angles(positions, some)
         for axis in range(3):
             np.add.at(sums[axis], some.ravel(), (angles * normals[:, axis, None]).ravel())
@@ -134,7 +134,7 @@ def barycentrics(a: Vec3, b: Vec3, c: Vec3, point: Vec3) -> Vec2:
 
 
 @kernel
-def _parametrised(surface: Surface, a: Vertex, b: Vertex, c: Vertex, weights: Vec2) -> Surface:
+def _parametrised(surface: SurfacePoint, a: Vertex, b: Vertex, c: Vertex, weights: Vec2) -> SurfacePoint:
     along_b, along_c = b.uv - a.uv, c.uv - a.uv
     determinant: Float = along_b.x * along_c.y - along_b.y * along_c.x
     mapped, fallback = abs(determinant) > 1e-20, frame_around(surface.normal)
@@ -148,7 +148,9 @@ def _parametrised(surface: Surface, a: Vertex, b: Vertex, c: Vertex, weights: Ve
 
 
 @kernel
-def triangle_surface(a: Vertex, b: Vertex, c: Vertex, weights: Vec2, shape: Int, with_uv: Mask) -> Surface:
+def triangle_surface(
+    a: Vertex, b: Vertex, c: Vertex, weights: Vec2, shape: Int, with_uv: Mask
+) -> SurfacePoint:
     to_b, to_c = b.position - a.position, c.position - a.position
     point = a.position + (to_b * weights.x + to_c * weights.y)
     normal = normalize(cross(to_b, to_c))
@@ -157,5 +159,5 @@ def triangle_surface(a: Vertex, b: Vertex, c: Vertex, weights: Vec2, shape: Int,
     # The watertight test shears the whole triangle, so its error grows with the triangle's size.
     size = largest(maximum(abs(to_b), abs(to_c)))
     error = ROUNDING * (dot(abs(normal), abs(point)) + size * 0.5)
-    surface = Surface(point, normal, shading_normal, error, shape)
+    surface = SurfacePoint(point, normal, shading_normal, error, shape)
     return _parametrised(surface, a, b, c, weights) if with_uv else surface

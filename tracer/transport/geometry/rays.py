@@ -23,7 +23,7 @@ class Hit(Record):
     instance: Int = NOTHING
 
 
-class Surface(Record):
+class SurfacePoint(Record):
     point: Vec3
     normal: Vec3
     shading_normal: Vec3
@@ -36,7 +36,7 @@ class Surface(Record):
 
 
 @kernel
-def step_off(surface: Surface, direction: Vec3) -> Vec3:
+def step_off(surface: SurfacePoint, direction: Vec3) -> Vec3:
     """A point just clear of the surface, on the side that `direction` leaves by.
 
     The step follows the rounding error (Pharr et al. 2023, section 6.8), so it suits any scene scale.

@@ -26,7 +26,7 @@ from tracer.lanes import (
 )
 from tracer.transport.geometry.analytic import analytic_surface, intersect_analytic
 from tracer.transport.geometry.meshes import Vertex, barycentrics, triangle_surface
-from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, Surface
+from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, SurfacePoint
 from tracer.transport.geometry.traversal import (
     CHUNK,
     CROWDED_OBJECTS,
@@ -174,7 +174,7 @@ def _placed(vertex: Vertex, placement: Placement, inside: Mask) -> Vertex:
 
 
 @kernel
-def _mesh_surface(geometry: Geometry, hit: Hit, point: Vec3) -> Surface:
+def _mesh_surface(geometry: Geometry, hit: Hit, point: Vec3) -> SurfacePoint:
     triangle = geometry.triangles[hit.primitive - len(geometry.analytic)]
     a, b, c = geometry.vertices[triangle.a], geometry.vertices[triangle.b], geometry.vertices[triangle.c]
     inside, slack = hit.instance != NOTHING, 0.0
@@ -199,10 +199,10 @@ def prefetch_surface(geometry: Geometry, hit: Hit) -> None:
 
 
 @kernel
-def surface_at(geometry: Geometry, ray: Ray, hit: Hit, active: Mask) -> Surface:
+def surface_at(geometry: Geometry, ray: Ray, hit: Hit, active: Mask) -> SurfacePoint:
     point = ray.origin + ray.direction * hit.distance
     is_analytic = hit.primitive < len(geometry.analytic)
-    surface = Surface(point, point, point, 0.0, 0)
+    surface = SurfacePoint(point, point, point, 0.0, 0)
     if any(active & is_analytic):
         shape = geometry.analytic[hit.primitive]
         surface = analytic_surface(

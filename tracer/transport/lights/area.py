@@ -19,15 +19,15 @@ from tracer.lanes import (
 )
 from tracer.transport.geometry.analytic import analytic_surface, sample_analytic
 from tracer.transport.geometry.meshes import triangle_surface
-from tracer.transport.geometry.rays import Surface, step_off
+from tracer.transport.geometry.rays import SurfacePoint, step_off
 from tracer.transport.geometry.world import Geometry
-from tracer.transport.lights.base import Light, LightSample
+from tracer.transport.lights.base import LightRow, LightSample
 from tracer.transport.textures import Textures, color_at
 from tracer.transport.warps import square_to_cap, square_to_triangle
 
 
 @kernel
-def _cone_height(light: Light, origin: Vec3) -> Float:
+def _cone_height(light: LightRow, origin: Vec3) -> Float:
     """1 - cos of the half angle that a sphere fills, in a form that keeps its digits. Zero from inside."""
     offset = light.position - origin
     sin2 = square(light.radius) / dot(offset, offset)
@@ -35,7 +35,7 @@ def _cone_height(light: Light, origin: Vec3) -> Float:
 
 
 @kernel
-def _sample_cone(light: Light, origin: Vec3, u: Vec2) -> Vec3:
+def _sample_cone(light: LightRow, origin: Vec3, u: Vec2) -> Vec3:
     """The offset from a sphere's centre to the point hit by a direction uniform in its cone."""
     offset = light.position - origin
     distance = length(offset)
@@ -48,7 +48,7 @@ def _sample_cone(light: Light, origin: Vec3, u: Vec2) -> Vec3:
 
 
 @kernel
-def area_pdf(light: Light, origin: Vec3, surface: Surface) -> Float:
+def area_pdf(light: LightRow, origin: Vec3, surface: SurfacePoint) -> Float:
     """The density per solid angle with which light sampling at `origin` finds this point."""
     offset = surface.point - origin
     pdf = light.inverse_area * dot(offset, offset) / abs(dot(surface.normal, normalize(offset)))
@@ -59,17 +59,23 @@ def area_pdf(light: Light, origin: Vec3, surface: Surface) -> Float:
 
 
 @kernel
-def emitted(textures: Textures, light: Light, surface: Surface, wo: Vec3) -> Vec3:
+def emitted(textures: Textures, light: LightRow, surface: SurfacePoint, wo: Vec3) -> Vec3:
     return select(dot(surface.shading_normal, wo) > 0, color_at(textures, light.radiance, surface.uv), 0.0)
 
 
 @kernel
 def sample_area(
-    geometry: Geometry, textures: Textures, light: Light, primitive: Int, origin: Vec3, u: Vec2, active: Mask
+    geometry: Geometry,
+    textures: Textures,
+    light: LightRow,
+    primitive: Int,
+    origin: Vec3,
+    u: Vec2,
+    active: Mask,
 ) -> LightSample:
     is_analytic = primitive < len(geometry.analytic)
     with_uv = any(active & (light.radiance.texture >= 0))
-    surface = Surface(origin, origin, origin, 0.0, 0)
+    surface = SurfacePoint(origin, origin, origin, 0.0, 0)
     if any(active & is_analytic):
         shape = geometry.analytic[primitive]
         point = sample_analytic(shape.form, u)

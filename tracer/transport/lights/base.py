@@ -6,7 +6,7 @@ from tracer.transport.textures import Parameter
 AREA, POINT, SPOT, DIRECTIONAL, SKY = range(5)
 
 
-class Light(Record):
+class LightRow(Record):
     radiance: Parameter
     """For a spot light, its texture."""
     kind: Int
@@ -35,4 +35,4 @@ class LightSample(Record):
     is_endless: Mask = False
 
 
-DARK = LightSample(Vec3(0, 0, 1), Color(0, 0, 0), 0.0, False)
+NO_LIGHT = LightSample(Vec3(0, 0, 1), Color(0, 0, 0), 0.0, False)

@@ -13,7 +13,7 @@ from tracer.transport.geometry.analytic import FORMS, analytic_area
 from tracer.transport.geometry.rays import NOTHING
 from tracer.transport.geometry.world import Geometry, World
 from tracer.transport.lights.area import sample_area
-from tracer.transport.lights.base import AREA, DARK, SKY, Light, LightSample
+from tracer.transport.lights.base import AREA, NO_LIGHT, SKY, LightRow, LightSample
 from tracer.transport.lights.punctual import pack_punctual, sample_punctual
 from tracer.transport.lights.sky import Sky, SkyQuery, pack_sky
 from tracer.transport.texture_set import TextureSet
@@ -31,7 +31,7 @@ class Choice(Record):
 
 
 class Lighting(Bundle):
-    lights: Table[Light]
+    lights: Table[LightRow]
     choices: Table[Choice]
     shares: Distributions
     sky: Sky
@@ -42,7 +42,7 @@ class Lighting(Bundle):
 
 @dataclasses.dataclass(frozen=True)
 class _Source:
-    row: Light
+    row: LightRow
     power: float
     primitives: range = range(NOTHING, 0)
     shares: np.ndarray | float = 1.0
@@ -59,7 +59,7 @@ def _area_source(shape: AnySurface, primitives: range, geometry: Geometry, textu
         areas = np.array([analytic_area(FORMS[shape.type], matrix)])
         radius = float(np.linalg.norm(matrix[:3, 0])) if isinstance(shape, model.Sphere) else 0.0
     area = max(areas.sum(), 1e-30)
-    row = Light(textures.parameter(shape.emission), AREA, 0.0, 1 / area, radius, Vec3(*matrix[:3, 3]))
+    row = LightRow(textures.parameter(shape.emission), AREA, 0.0, 1 / area, radius, Vec3(*matrix[:3, 3]))
     return _Source(row, math.pi * areas.sum() * textures.mean(shape.emission), primitives, areas / area)
 
 
@@ -80,7 +80,7 @@ def pack_lighting(
             sources.append(_Source(*pack_punctual(light, textures, world.radius)))
     sky, sky_radiance = pack_sky(backdrop)
     sources.append(
-        _Source(Light(textures.parameter((0, 0, 0)), SKY), math.pi**2 * world.radius**2 * sky_radiance)
+        _Source(LightRow(textures.parameter((0, 0, 0)), SKY), math.pi**2 * world.radius**2 * sky_radiance)
     )
 
     power = np.array([source.power for source in sources])
@@ -96,7 +96,7 @@ def pack_lighting(
         np.hstack([probabilities[n] * sources[n].shares for n in chosen] or [1])[None]
     )
     return Lighting(
-        Table.of(Light, rows),
+        Table.of(LightRow, rows),
         choices.frozen(),
         shares,
         sky,
@@ -110,13 +110,13 @@ def pack_lighting(
 def sample_light(lighting: Lighting, geometry: Geometry, origin: Vec3, u: Vec2, active: Mask) -> LightSample:
     """One pair of numbers chooses both the light and the point on it, so the two are stratified together."""
     if len(lighting.choices) == 0 or not any(active):
-        return DARK
+        return NO_LIGHT
     number, within = 0, u.x
     if len(lighting.choices) > 1:
         number, within = pick(lighting.shares, 0, u.x)
     choice = lighting.choices[number]
     light, u = lighting.lights[choice.light], Vec2(within, u.y)
-    sample = DARK
+    sample = NO_LIGHT
     if any(active & (light.kind == AREA)):
         sample = sample_area(
             geometry, lighting.textures, light, choice.primitive, origin, u, active & (light.kind == AREA)

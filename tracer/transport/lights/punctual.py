@@ -21,29 +21,29 @@ from tracer.lanes import (
     square,
     to_world,
 )
-from tracer.transport.lights.base import DIRECTIONAL, POINT, SPOT, Light, LightSample
+from tracer.transport.lights.base import DIRECTIONAL, POINT, SPOT, LightRow, LightSample
 from tracer.transport.texture_set import TextureSet
 from tracer.transport.textures import Textures, color_at
 
 WHITE = (1, 1, 1)
 
 
-def pack_punctual(light: Any, textures: TextureSet, scene_radius: float) -> tuple[Light, float]:
+def pack_punctual(light: Any, textures: TextureSet, scene_radius: float) -> tuple[LightRow, float]:
     """The light, and roughly its power."""
     if isinstance(light, model.DirectionalLight):
         towards = Vec3(*np.negative(light.direction) / np.linalg.norm(light.direction))
-        row = Light(
+        row = LightRow(
             textures.parameter(WHITE), DIRECTIONAL, position=towards, intensity=Vec3(*light.irradiance)
         )
         return row, math.pi * scene_radius**2 * textures.mean(light.irradiance)
     if isinstance(light, model.PointLight):
-        row = Light(
+        row = LightRow(
             textures.parameter(WHITE), POINT, position=Vec3(*light.position), intensity=Vec3(*light.intensity)
         )
         return row, 4 * math.pi * textures.mean(light.intensity)
     cutoff = math.radians(light.cutoff_angle)
     beam = 0.75 * cutoff if light.beam_width is None else math.radians(light.beam_width)
-    row = Light(
+    row = LightRow(
         textures.parameter(light.texture),
         SPOT,
         position=Affine.of(light.transform).origin,
@@ -57,7 +57,7 @@ def pack_punctual(light: Any, textures: TextureSet, scene_radius: float) -> tupl
 
 
 @kernel
-def sample_punctual(textures: Textures, light: Light, origin: Vec3) -> LightSample:
+def sample_punctual(textures: Textures, light: LightRow, origin: Vec3) -> LightSample:
     is_endless = light.kind == DIRECTIONAL
     offset = select(is_endless, light.position, light.position - origin)
     radiance = light.intensity / maximum(dot(offset, offset), 1e-20)

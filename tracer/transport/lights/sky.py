@@ -65,14 +65,14 @@ class Uniform(Bundle):
     radiance: Color
 
 
-class Texel(Record):
+class SkyTexel(Record):
     radiance: Color
     density: Float
     """Per unit of uv, in the cell to the right of and below this texel."""
 
 
 class Panorama(Bundle):
-    texels: Table[Texel]
+    texels: Table[SkyTexel]
     """With the first column repeated at the end, so that interpolation never wraps."""
     rows: Distributions
     columns: Distributions
@@ -103,7 +103,7 @@ def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sk
     rows, row_shares = pack_distributions(weights.sum(axis=1)[None])
     columns, column_shares = pack_distributions(weights)
 
-    texels = Table.zeros(Texel, (height + 1) * (width + 1))
+    texels = Table.zeros(SkyTexel, (height + 1) * (width + 1))
     grid = texels.array.reshape(height + 1, width + 1)
     grid["radiance"] = pixels
     grid["density"][:-1, :-1] = row_shares.T * column_shares * (width * height)

@@ -8,11 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tracer.lanes import Bundle, Color, Float, Int, Kernel, Plugin, Record, Vec2, Vec3, kernel, select
+from tracer.lanes import Bundle, Color, Float, Int, Kernel, Mask, Plugin, Record, Vec2, Vec3, kernel, select
 from tracer.transport.texture_set import TextureSet
 
-MIRROR_LIKE = 0.0
-"""The pdf reported for a direction that a smooth surface picks, which light sampling can never find."""
+DELTA_PDF = 0.0
+"""Stands for the pdf of a delta lobe, such as a mirror's, whose direction light sampling can never find."""
 
 
 class Query(Record):
@@ -58,11 +58,16 @@ class MaterialKind:
     """(data, Query) -> Scattering"""
     pack: Callable[[list[Any], TextureSet], Bundle]
     """The kernel's data for these materials, one row each."""
-    mirror_like: bool = False
-    """Whether sampling the lights is pointless."""
+    is_delta: bool = False
+    """Whether it has only delta lobes, so that sampling the lights is pointless."""
 
     def plugin(self, materials: list[Any], textures: TextureSet) -> Plugin[Query, Scattering]:
         return Plugin(self.scatter, self.pack(materials, textures))
+
+
+@kernel
+def is_delta(pdf: Float) -> Mask:
+    return pdf == DELTA_PDF
 
 
 @kernel

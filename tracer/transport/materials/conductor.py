@@ -5,7 +5,7 @@ from tracer.lanes import UP, Bundle, Color, Float, Record, Table, Vec2, Vec3, do
 from tracer.scene.materials import Metallic, metals
 from tracer.transport.materials.base import (
     BLACK,
-    MIRROR_LIKE,
+    DELTA_PDF,
     Bounce,
     Evaluation,
     MaterialKind,
@@ -70,7 +70,7 @@ def _reflectance(metal: Metal, cosine: Float) -> Color:
 def scatter_conductor(data: ConductorData, query: Query) -> Scattering:
     metal = _metal_at(data.textures, data.metals[query.row], query.uv)
     weight = select(query.wo.z > 0, _reflectance(metal, query.wo.z), 0.0)
-    return Scattering(BLACK, Bounce(reflect(query.wo, UP), weight, MIRROR_LIKE))
+    return Scattering(BLACK, Bounce(reflect(query.wo, UP), weight, DELTA_PDF))
 
 
 @kernel
@@ -89,5 +89,5 @@ def scatter_rough_conductor(data: ConductorData, query: Query) -> Scattering:
     )
 
 
-CONDUCTOR = MaterialKind(model.Conductor, scatter_conductor, pack, mirror_like=True)
+CONDUCTOR = MaterialKind(model.Conductor, scatter_conductor, pack, is_delta=True)
 ROUGH_CONDUCTOR = MaterialKind(model.RoughConductor, scatter_rough_conductor, pack)

@@ -22,7 +22,7 @@ from tracer.lanes import (
 from tracer.scene.materials import Glassy
 from tracer.transport.materials.base import (
     BLACK,
-    MIRROR_LIKE,
+    DELTA_PDF,
     Bounce,
     Evaluation,
     MaterialKind,
@@ -89,8 +89,8 @@ def _glass_at(data: DielectricData, query: Query) -> Glass:
 def scatter_dielectric(data: DielectricData, query: Query) -> Scattering:
     glass, wo = _glass_at(data, query), query.wo
     eta = select(wo.z > 0, glass.eta, 1 / glass.eta)
-    reflected = Bounce(reflect(wo, UP), glass.reflectance, MIRROR_LIKE)
-    refracted = Bounce(refract(wo, UP, eta), glass.transmittance / square(eta), MIRROR_LIKE, eta)
+    reflected = Bounce(reflect(wo, UP), glass.reflectance, DELTA_PDF)
+    refracted = Bounce(refract(wo, UP, eta), glass.transmittance / square(eta), DELTA_PDF, eta)
     return Scattering(BLACK, select(query.u.x < fresnel_dielectric(wo.z, eta), reflected, refracted))
 
 
@@ -99,13 +99,13 @@ def scatter_thin_dielectric(data: DielectricData, query: Query) -> Scattering:
     glass, wo = _glass_at(data, query), query.wo
     once = fresnel_dielectric(wo.z, glass.eta)
     reflects = query.u.x < 2 * once / (1 + once)  # The sum over all bounces between the two faces.
-    reflected = Bounce(reflect(wo, UP), glass.reflectance, MIRROR_LIKE)
-    return Scattering(BLACK, select(reflects, reflected, Bounce(-wo, glass.transmittance, MIRROR_LIKE)))
+    reflected = Bounce(reflect(wo, UP), glass.reflectance, DELTA_PDF)
+    return Scattering(BLACK, select(reflects, reflected, Bounce(-wo, glass.transmittance, DELTA_PDF)))
 
 
 @kernel
 def scatter_null(data: DielectricData, query: Query) -> Scattering:
-    return Scattering(BLACK, Bounce(-query.wo, ONE, MIRROR_LIKE))
+    return Scattering(BLACK, Bounce(-query.wo, ONE, DELTA_PDF))
 
 
 @kernel
@@ -131,7 +131,7 @@ def scatter_rough_dielectric(data: DielectricData, query: Query) -> Scattering:
     return Scattering(_evaluate(glass, facets, wo, query.wi * side), bounce)
 
 
-DIELECTRIC = MaterialKind(model.Dielectric, scatter_dielectric, pack, mirror_like=True)
-THIN_DIELECTRIC = MaterialKind(model.ThinDielectric, scatter_thin_dielectric, pack, mirror_like=True)
-NULL = MaterialKind(model.Null, scatter_null, pack, mirror_like=True)
+DIELECTRIC = MaterialKind(model.Dielectric, scatter_dielectric, pack, is_delta=True)
+THIN_DIELECTRIC = MaterialKind(model.ThinDielectric, scatter_thin_dielectric, pack, is_delta=True)
+NULL = MaterialKind(model.Null, scatter_null, pack, is_delta=True)
 ROUGH_DIELECTRIC = MaterialKind(model.RoughDielectric, scatter_rough_dielectric, pack)

@@ -27,7 +27,7 @@ from tracer.lanes import (
     to_local,
     to_world,
 )
-from tracer.transport.geometry.rays import Surface
+from tracer.transport.geometry.rays import SurfacePoint
 from tracer.transport.textures import Lookup, Parameter, Textures, as_number
 from tracer.transport.warps import choose
 
@@ -62,7 +62,7 @@ class Shading(Record):
 
 class Peeling(Record):
     shading: Shading
-    surface: Surface
+    surface: SurfacePoint
     wo: Vec3
     active: Mask
 
@@ -87,7 +87,7 @@ def facing(frame: Frame, wo: Vec3, two_sided: Mask) -> Frame:
 
 
 @kernel
-def _bumped_normal(surface: Surface, slope: Vec2) -> Vec3:
+def _bumped_normal(surface: SurfacePoint, slope: Vec2) -> Vec3:
     """Blinn 1978, in the coordinates of the shading frame."""
     normal = surface.shading_normal
     dp_du = surface.dp_du + normal * (slope.x - dot(normal, surface.dp_du))

@@ -21,7 +21,7 @@ from tracer.lanes import (
     to_local,
     to_world,
 )
-from tracer.transport.geometry.rays import Surface
+from tracer.transport.geometry.rays import SurfacePoint
 from tracer.transport.materials import KINDS
 from tracer.transport.materials.base import BLACK, Bounce, MaterialKind, Query, Scattering
 from tracer.transport.materials.layers import (
@@ -109,7 +109,7 @@ class MaterialLibrary:
     def takes_light(material: Any) -> bool:
         """Whether sampling the lights can find anything."""
         kind = KIND_OF_MODEL.get(type(material))
-        return not (kind and kind.mirror_like) and getattr(material, "reflectance", None) != (0, 0, 0)
+        return not (kind and kind.is_delta) and getattr(material, "reflectance", None) != (0, 0, 0)
 
     def packed(self) -> Materials:
         layers = LayerData(Table.of(Layer, self._layers), self._textures.plugin)
@@ -124,7 +124,7 @@ class MaterialLibrary:
 def scatter(
     materials: Materials,
     material: MaterialLink,
-    surface: Surface,
+    surface: SurfacePoint,
     wo: Vec3,
     wi: Vec3,
     u: Vec2,

@@ -33,7 +33,7 @@ from tracer.lanes import (
 )
 from tracer.scene.materials import Coated
 from tracer.transport.materials.base import (
-    MIRROR_LIKE,
+    DELTA_PDF,
     Bounce,
     Evaluation,
     MaterialKind,
@@ -68,7 +68,7 @@ class PlasticRow(Record):
     is_ggx: Mask
 
 
-class Plastic(Record):
+class PlasticPoint(Record):
     base: Color
     """What the base returns through the coat, all inner bounces included."""
     tint: Color
@@ -130,23 +130,23 @@ def pack(materials: list[Coated], textures: TextureSet) -> PlasticData:
 
 
 @kernel
-def _plastic_at(data: PlasticData, query: Query) -> Plastic:
+def _plastic_at(data: PlasticData, query: Query) -> PlasticPoint:
     row = data.rows[query.row]
     base = color_at(data.textures, row.base, query.uv)
     returned = base / maximum(1 - select(row.nonlinear, base, 1.0) * row.trapped, 1e-4) / square(row.eta)
     facets = Microfacets(Vec2(row.alpha, row.alpha), row.is_ggx)
-    return Plastic(returned, color_at(data.textures, row.tint, query.uv), row.eta, facets)
+    return PlasticPoint(returned, color_at(data.textures, row.tint, query.uv), row.eta, facets)
 
 
 @kernel
-def _coat_chance(plastic: Plastic, entering: Float) -> Float:
+def _coat_chance(plastic: PlasticPoint, entering: Float) -> Float:
     """Sample each layer in proportion to the light that it returns."""
     coat, base = (1 - entering) * average(plastic.tint), entering * average(plastic.base)
     return coat / maximum(coat + base, 1e-20)
 
 
 @kernel
-def _base_lobe(plastic: Plastic, wo: Vec3, wi: Vec3, entering: Float, leaving: Float) -> Evaluation:
+def _base_lobe(plastic: PlasticPoint, wo: Vec3, wi: Vec3, entering: Float, leaving: Float) -> Evaluation:
     pdf = select(wo.z > 0, maximum(wi.z, 0.0) * (1 / PI), 0.0)
     return Evaluation(plastic.base * (entering * leaving * pdf), (1 - _coat_chance(plastic, entering)) * pdf)
 
@@ -162,7 +162,7 @@ def scatter_plastic(data: PlasticData, query: Query) -> Scattering:
         wi, _base_lobe(plastic, wo, wi, entering, 1 - fresnel_dielectric(wi.z, plastic.eta))
     )
     mirrored = Bounce(
-        reflect(wo, UP), plastic.tint * select(wo.z > 0, (1 - entering) / chance, 0.0), MIRROR_LIKE
+        reflect(wo, UP), plastic.tint * select(wo.z > 0, (1 - entering) / chance, 0.0), DELTA_PDF
     )
     light = _base_lobe(plastic, wo, query.wi, entering, 1 - fresnel_dielectric(query.wi.z, plastic.eta))
     return Scattering(light, select(off_coat, mirrored, diffuse))
@@ -177,7 +177,7 @@ def _transmittance(data: PlasticData, row: Int, cosine: Float) -> Float:
 
 @kernel
 def _evaluate_rough(
-    data: PlasticData, query: Query, plastic: Plastic, entering: Float, wi: Vec3
+    data: PlasticData, query: Query, plastic: PlasticPoint, entering: Float, wi: Vec3
 ) -> Evaluation:
     base = _base_lobe(plastic, query.wo, wi, entering, _transmittance(data, query.row, wi.z))
     coat = reflection_lobe(plastic.facets, query.wo, wi)

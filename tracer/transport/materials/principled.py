@@ -58,7 +58,7 @@ class PrincipledRow(Record):
     eta: Float
 
 
-class Principled(Record):
+class PrincipledPoint(Record):
     """As seen from the side of `wo`. From inside, only the specular lobes have any weight."""
 
     color: Color
@@ -100,7 +100,7 @@ def _hue(color: Color) -> Color:
 
 
 @kernel
-def _principled_at(data: PrincipledData, query: Query) -> Principled:
+def _principled_at(data: PrincipledData, query: Query) -> PrincipledPoint:
     row = data.rows[query.row]
     textures = data.textures
     uv = query.uv
@@ -113,7 +113,7 @@ def _principled_at(data: PrincipledData, query: Query) -> Principled:
     sheen = lerp(1.0, _hue(color), number_at(textures, row.sheen_tint, uv)) * number_at(
         textures, row.sheen, uv
     )
-    return Principled(
+    return PrincipledPoint(
         color=color,
         facets=Microfacets(maximum(Vec2(1 / aspect, aspect) * square(roughness), 0.001), True),
         eta=select(outside, row.eta, 1 / row.eta),
@@ -137,7 +137,7 @@ def _schlick(cosine: Float) -> Float:
 
 
 @kernel
-def _chances(surface: Principled) -> Vec2:
+def _chances(surface: PrincipledPoint) -> Vec2:
     """Of sampling the diffuse lobe and the clearcoat. The main specular lobe takes the rest."""
     diffuse = surface.diffuse * luminance(surface.color) + 0.1 * luminance(surface.sheen)
     specular = 0.25 + 0.75 * maximum(surface.metallic, surface.transmission)
@@ -145,12 +145,12 @@ def _chances(surface: Principled) -> Vec2:
 
 
 @kernel
-def _refraction_chance(surface: Principled, cosine: Float) -> Float:
+def _refraction_chance(surface: PrincipledPoint, cosine: Float) -> Float:
     return select(surface.outside, surface.transmission, 1.0) * (1 - fresnel_dielectric(cosine, surface.eta))
 
 
 @kernel
-def _diffuse_lobes(surface: Principled, wo: Vec3, wi: Vec3, cos_half: Float) -> Color:
+def _diffuse_lobes(surface: PrincipledPoint, wo: Vec3, wi: Vec3, cos_half: Float) -> Color:
     """Diffuse, retro-reflection, fake subsurface scattering and sheen."""
     grazing_o = _schlick(wo.z)
     grazing_i = _schlick(wi.z)
@@ -166,7 +166,7 @@ def _diffuse_lobes(surface: Principled, wo: Vec3, wi: Vec3, cos_half: Float) -> 
 
 
 @routine
-def _evaluate(surface: Principled, wo: Vec3, wi: Vec3) -> Evaluation:
+def _evaluate(surface: PrincipledPoint, wo: Vec3, wi: Vec3) -> Evaluation:
     lobe, chances = interface_lobe(surface.facets, wo, wi, surface.eta), _chances(surface)
     half, cosine = lobe.normal, dot(wo, lobe.normal)
     fresnel = fresnel_dielectric(cosine, surface.eta)

@@ -6,7 +6,7 @@ import numpy as np
 
 from tracer.scene import lights, materials, textures, transforms
 from tracer.scene.readers.mitsuba.properties import Properties
-from tracer.scene.readers.mitsuba.values import numbers
+from tracer.scene.readers.mitsuba.values import numbers_in
 from tracer.scene.spectra import WAVELENGTHS, black_body, spectrum_to_rgb
 
 MATERIALS = materials.MATERIAL_TYPES | {"bump": materials.BumpMap}
@@ -21,7 +21,7 @@ LIGHTS |= {"constant": lights.ConstantSky, "envmap": lights.EnvironmentMap}
 SCALAR_PARAMETERS = {"alpha", "alpha_u", "alpha_v", "opacity", "weight"}
 SCALAR_PARAMETERS |= materials.Principled.model_fields.keys() - {"base_color", "eta"}
 Transmissive = materials.Glassy | materials.Null | materials.Masked
-Textures = textures.Bitmap | textures.Checkerboard
+AnyTexture = textures.Bitmap | textures.Checkerboard
 
 
 def _conductor(found: Properties) -> dict[str, Any]:
@@ -74,7 +74,7 @@ def material(found: Properties) -> Any:
         given |= _conductor(found)
     if issubclass(model, materials.Perturbed):
         names = [
-            key for key, value in found.values.items() if isinstance(value, Textures) or key == "normalmap"
+            key for key, value in found.values.items() if isinstance(value, AnyTexture) or key == "normalmap"
         ]
         given |= {"texture": found.take(names[0])} if names else {}
     if model is materials.Diffuse and found.node.legacy and "diffuse_reflectance" in found.values:
@@ -142,12 +142,12 @@ def spectrum(found: Properties, emitted: bool) -> Any:
                     WAVELENGTHS, black_body(found.take("temperature", 0, float | int)), True
                 )
             case kind:
-                values = numbers(found.take("values", "", str))
+                values = numbers_in(found.take("values", "", str))
                 if kind == "regular":
                     ends = (found.take(f"wavelength_{end}", 0, float | int) for end in ("min", "max"))
                     wavelengths = np.linspace(next(ends), next(ends), len(values))
                 else:
-                    wavelengths = np.array(numbers(found.take("wavelengths", "", str), len(values)))
+                    wavelengths = np.array(numbers_in(found.take("wavelengths", "", str), len(values)))
                 rgb = spectrum_to_rgb(wavelengths, np.array(values), emitted)
     except ValueError as error:
         raise found.fail(f"{error}.") from None

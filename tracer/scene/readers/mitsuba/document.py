@@ -8,10 +8,11 @@ from xml.sax import ContentHandler, SAXParseException
 
 from defusedxml import DefusedXmlException, sax
 
-from tracer.errors import TracerError, suggest
-from tracer.scene.assets.limits import MAX_ELEMENTS, MAX_INCLUDES, MAX_NESTING, MAX_SCENE_BYTES, read_bytes
+from tracer.basics.errors import TracerError, suggest
+from tracer.basics.files import read_bytes
+from tracer.basics.models import refuse
+from tracer.scene.assets.limits import MAX_ELEMENTS, MAX_INCLUDES, MAX_NESTING, MAX_SCENE_BYTES
 from tracer.scene.base import Assets
-from tracer.scene.problems import refuse
 
 
 @dataclass(eq=False)

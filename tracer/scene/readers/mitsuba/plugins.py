@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from tracer.errors import TracerError, suggest
+from tracer.basics.errors import TracerError, suggest
+from tracer.basics.models import refuse
 from tracer.scene import shapes
 from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.camera import Camera, Film, Filter
 from tracer.scene.materials import Diffuse
 from tracer.scene.model import Scene
-from tracer.scene.problems import refuse
 from tracer.scene.readers.bare_model import obj_shapes
 from tracer.scene.readers.mitsuba import appearance
 from tracer.scene.readers.mitsuba.document import Document, Node

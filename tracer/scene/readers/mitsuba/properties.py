@@ -5,9 +5,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from tracer.errors import suggest
-from tracer.scene.base import Assets
-from tracer.scene.problems import explain
+from tracer.basics.errors import suggest
+from tracer.scene.base import Assets, Part
 from tracer.scene.readers.mitsuba.document import Node
 
 M = TypeVar("M", bound=BaseModel)
@@ -84,7 +83,7 @@ class Properties:
         try:
             return model.model_validate(given, context=self._assets)
         except ValidationError as error:
-            for place, text in explain(error, given):
+            for place, text in Part.explain(error, given):
                 key = str(place[0]).replace("transform", "to_world") if place else ""
                 self.fail(f"{key}: {text}" if key else text, key or "filename")
             raise Failed from None

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tracer.errors import suggest
+from tracer.basics.errors import suggest
+from tracer.basics.files import read_bytes
 from tracer.scene import transforms
 from tracer.scene.assets.images import decode_srgb
-from tracer.scene.assets.limits import MAX_SCENE_BYTES, read_bytes
+from tracer.scene.assets.limits import MAX_SCENE_BYTES
 from tracer.scene.base import Assets
 from tracer.scene.readers.mitsuba.document import Node
 from tracer.scene.spectra import WAVELENGTHS, black_body, spectrum_to_rgb
@@ -44,7 +45,7 @@ def _attribute(node: Node, key: str) -> str:
     return node.attributes[key]
 
 
-def numbers(text: str, *counts: int) -> list[float]:
+def numbers_in(text: str, *counts: int) -> list[float]:
     try:
         values = [float(word) for word in re.split(r"[\s,]+", text.strip(", \t\r\n"))]
     except ValueError:
@@ -57,8 +58,8 @@ def numbers(text: str, *counts: int) -> list[float]:
 
 def _vector(node: Node, default: float) -> list[float]:
     if "value" in node.attributes:
-        return (numbers(node.attributes["value"], 1, 3) * 3)[:3]
-    return [numbers(node.attributes[axis], 1)[0] if axis in node.attributes else default for axis in "xyz"]
+        return (numbers_in(node.attributes["value"], 1, 3) * 3)[:3]
+    return [numbers_in(node.attributes[axis], 1)[0] if axis in node.attributes else default for axis in "xyz"]
 
 
 def _step(node: Node) -> np.ndarray:
@@ -72,17 +73,17 @@ def _step(node: Node) -> np.ndarray:
         case "scale":
             return transforms.scale(_vector(node, 1))
         case "rotate":
-            return transforms.rotate(_vector(node, 0), numbers(_attribute(node, "angle"), 1)[0])
+            return transforms.rotate(_vector(node, 0), numbers_in(_attribute(node, "angle"), 1)[0])
         case "lookat":
-            origin, target = (numbers(_attribute(node, key), 3) for key in ("origin", "target"))
+            origin, target = (numbers_in(_attribute(node, key), 3) for key in ("origin", "target"))
             return transforms.look_at(
                 origin,
                 target,
-                numbers(node.attributes["up"], 3)
+                numbers_in(node.attributes["up"], 3)
                 if "up" in node.attributes
                 else transforms.tangents(np.subtract(target, origin))[0],
             )
-    entries, matrix = numbers(_attribute(node, "value"), 9, 16), np.eye(4)
+    entries, matrix = numbers_in(_attribute(node, "value"), 9, 16), np.eye(4)
     side = math.isqrt(len(entries))
     matrix[:side, :side] = np.reshape(entries, (side, side))
     return matrix
@@ -96,11 +97,11 @@ def _spectrum(node: Node, emitted: bool, assets: Assets) -> Any:
     if "filename" in node.attributes:
         text = assets.load(_spectrum_file, node.attributes["filename"])
     elif ":" not in (text := _attribute(node, "value")):
-        level = numbers(text, *((1, 3) if node.legacy else (1,)))
+        level = numbers_in(text, *((1, 3) if node.legacy else (1,)))
         if node.legacy or not emitted:
             return (level * 3)[:3]
         return spectrum_to_rgb(WAVELENGTHS[[0, -1]], np.array(level * 2), emitted).tolist()
-    pairs = numbers(text.replace(":", " "))
+    pairs = numbers_in(text.replace(":", " "))
     if len(pairs) % 2:
         raise ValueError("a spectrum is a list of wavelength:value pairs")
     rgb = spectrum_to_rgb(np.array(pairs[::2]), np.array(pairs[1::2]), emitted)
@@ -110,7 +111,7 @@ def _spectrum(node: Node, emitted: bool, assets: Assets) -> Any:
 def _color(node: Node) -> list[float]:
     text = _attribute(node, "value").strip()
     is_hex = re.fullmatch(r"#[0-9a-fA-F]{6}", text)
-    rgb = [level / 255 for level in bytes.fromhex(text[1:])] if is_hex else (numbers(text, 1, 3) * 3)[:3]
+    rgb = [level / 255 for level in bytes.fromhex(text[1:])] if is_hex else (numbers_in(text, 1, 3) * 3)[:3]
     return decode_srgb(np.abs(rgb)).tolist() if node.tag == "srgb" else rgb
 
 
@@ -118,9 +119,9 @@ def value_of(node: Node, emitted: bool, assets: Assets) -> Any:
     """`emitted` says whether the property belongs to an emitter, which changes what a spectrum means."""
     match node.tag:
         case "float":
-            return numbers(_attribute(node, "value"), 1)[0]
+            return numbers_in(_attribute(node, "value"), 1)[0]
         case "integer":
-            if not (number := numbers(_attribute(node, "value"), 1)[0]).is_integer():
+            if not (number := numbers_in(_attribute(node, "value"), 1)[0]).is_integer():
                 raise ValueError(f"expected a whole number, got {number}")
             return int(number)
         case "boolean":
@@ -134,8 +135,8 @@ def value_of(node: Node, emitted: bool, assets: Assets) -> Any:
         case "spectrum":
             return _spectrum(node, emitted, assets)
         case "blackbody":
-            kelvin = numbers(_attribute(node, "temperature").upper().removesuffix("K"), 1)[0]
-            factor = numbers(node.attributes.get("scale", "1"), 1)[0]
+            kelvin = numbers_in(_attribute(node, "temperature").upper().removesuffix("K"), 1)[0]
+            factor = numbers_in(node.attributes.get("scale", "1"), 1)[0]
             return spectrum_to_rgb(WAVELENGTHS, factor * black_body(kelvin), emitted=True).tolist()
         case "point" | "vector":
             return _vector(node, 0)

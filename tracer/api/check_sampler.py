@@ -1,0 +1,31 @@
+"""`tracer.check_sampler`."""
+
+from collections.abc import Sequence
+
+from tracer.analysis.conformance import Check, run_checks
+from tracer.api import defaults
+from tracer.basics.errors import TracerError
+from tracer.basics.models import listed
+from tracer.samplers import SamplerLike
+from tracer.study.naming import small_sampler
+
+MAX_COUNT = 4096
+
+
+def check_sampler(sampler: SamplerLike, counts: Sequence[int] | None = None) -> dict[int, list[Check]]:
+    """The conformance checks on a sampler's raw points, for each count.
+
+    Parameters
+    ----------
+    sampler
+        As for `render`.
+    counts
+        None is a few small ones, or for a file of points the size of its sets.
+    """
+    sampler = small_sampler(sampler)
+    usual = defaults.CHECK_COUNTS if sampler.count_step == 1 else [sampler.count_step]
+    counts = listed(counts) if counts else usual
+    for count in counts:
+        if not 1 <= count <= MAX_COUNT:
+            raise TracerError(f"The checks take counts from 1 to {MAX_COUNT}, not {count}.")
+    return {count: run_checks(sampler, count) for count in counts}

@@ -1,0 +1,55 @@
+"""The one rule for "the same render". Reuse, resuming, merging and the naming of contenders all ask it."""
+
+import hashlib
+from collections.abc import Collection
+
+from tracer.basics.models import Model
+
+SETTINGS = ("sampler", "spp", "seed", "adaptive", "film_size", "crop", "max_depth", "filter", "stream")
+
+
+class Identity(Model):
+    """All that determines the replicates of a render, up to rounding.
+
+    The scene's name, the number of replicates and the hardware are no part of it.
+    """
+
+    scene_hash: str
+    part_hashes: dict[str, str]
+    """They only serve to say where two scenes differ."""
+    sampler: str
+    sampler_hash: str
+    points_hash: str | None = None
+    """Of a user's sampler. The first release did not record it."""
+    spp: int
+    seed: int
+    adaptive: bool
+    film_size: tuple[int, int]
+    crop: tuple[int, int, int, int] | None
+    max_depth: int
+    filter: str
+    stream: int = 0
+    renderer: str = "1"
+    """The first release did not record it, and was revision 1."""
+
+    @property
+    def key(self) -> str:
+        """Equal for two requests exactly when they have no `differences`."""
+        return hashlib.sha256(self.model_dump_json(include=set(Identity.model_fields)).encode()).hexdigest()
+
+    def differences(self, wanted: "Identity", ignoring: Collection[str] = ()) -> list[str]:
+        """Why its replicates are not those that are `wanted`, in words."""
+        found = [
+            f"its {name} is {getattr(self, name)}, not {getattr(wanted, name)}"
+            for name in SETTINGS
+            if name not in ignoring and getattr(self, name) != getattr(wanted, name)
+        ]
+        known_points = {self.points_hash, wanted.points_hash} - {None}
+        if not found and (self.sampler_hash != wanted.sampler_hash or len(known_points) > 1):
+            found.append("its sampler's code or points differ")
+        parts = [part for part, digest in wanted.part_hashes.items() if self.part_hashes.get(part) != digest]
+        if parts or (not found and self.scene_hash != wanted.scene_hash):
+            found.append(f"its scene differs in the {', '.join(parts) or 'film or visibility of lights'}")
+        if "renderer" not in ignoring and self.renderer != wanted.renderer:
+            found.append(f"another renderer made it (revision {self.renderer}, not {wanted.renderer})")
+        return found

@@ -1,0 +1,90 @@
+"""Telling tracer's own files from other people's, since only its own may be replaced.
+
+Pictures carry a signature in their metadata, and the other files are known by how they begin.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from PIL import Image
+
+from tracer.basics.errors import TracerError
+from tracer.basics.files import check_writable
+from tracer.report.exr import has_record
+
+SIGNATURE = "tracer"
+BEGINNINGS = {
+    ".csv": (b"scene,sampler,spp,replicates,rank,tied,",),
+    ".json": (b'{\n "format_version": ', b'\n "definition": "Relative variance'),
+    ".tex": (rb"% Needs \usepackage{booktabs}.", b"tab:samplers-1"),
+    ".html": (b"<!doctype html>", b'<link rel="icon" href="data:,">\n  <title>Samplers on '),
+}
+"""The first bytes, and any that follow soon after."""
+HEAD_BYTES = 1 << 14
+RELEASED_DPI = 200
+
+
+def _png_info(path: Path) -> dict:
+    with (
+        suppress(OSError, ValueError, Image.DecompressionBombError),
+        Image.open(path, formats=["PNG"]) as png,
+    ):
+        return png.info | {"size": png.size}
+    return {}
+
+
+def _is_figure_by(path: Path, program: str) -> bool:
+    match path.suffix.lower():
+        case ".png":
+            return str(_png_info(path).get("Software")).split()[:1] == [program]
+        case ".pdf":
+            return f"/Creator ({program}".encode() in path.read_bytes()
+        case ".svg":
+            return f"<dc:title>{program}".encode() in path.read_bytes()
+    return False
+
+
+def is_signed(path: Path) -> bool:
+    """Whether the file itself shows that tracer wrote it."""
+    suffix = path.suffix.lower()
+    with suppress(OSError):
+        if suffix in BEGINNINGS:
+            with path.open("rb") as file:
+                head = file.read(HEAD_BYTES)
+            return head.startswith(BEGINNINGS[suffix][0]) and all(part in head for part in BEGINNINGS[suffix])
+        return has_record(path) if suffix == ".exr" else _is_figure_by(path, SIGNATURE)
+    return False
+
+
+def is_released_figure(path: Path) -> bool:
+    """The first release signed no figure. Its settings are the only mark, where the format keeps them."""
+    with suppress(OSError):
+        if _is_figure_by(path, "Matplotlib"):
+            match path.suffix.lower():
+                case ".png":
+                    return bool(round(_png_info(path).get("dpi", (0,))[0]) == RELEASED_DPI)
+                case ".pdf":
+                    return b"/CIDFontType2" in path.read_bytes()
+            return True
+    return False
+
+
+def bare_png_size(path: Path) -> tuple[int, int] | None:
+    """The size of a PNG file with no metadata at all, which is how the first release wrote a render's."""
+    info = _png_info(path)
+    return info["size"] if list(info) == ["size"] else None
+
+
+def check_replaceable(paths: Iterable[Path], is_ours: Callable[[Path], bool]) -> None:
+    """Fail unless each can be written, and is either new or `is_ours`."""
+    paths = list(paths)
+    check_writable(*paths)
+    # An empty file holds nothing to lose, and is what a caller gets who asks for a temporary name.
+    foreign = [str(path) for path in paths if path.is_file() and path.stat().st_size and not is_ours(path)]
+    if foreign:
+        them = "them" if len(foreign) > 1 else "it"
+        raise TracerError(
+            f"{', '.join(foreign)}: tracer did not write {them}, and will not replace {them}. "
+            f"Choose another destination, or move {them} away."
+        )

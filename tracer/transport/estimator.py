@@ -1,0 +1,253 @@
+"""The estimator: a path tracer with next-event estimation (Kajiya 1986; Veach 1997, chapter 9).
+
+A driver only schedules these steps. For one path they are:
+
+    ray, path = start(...)
+    while the path is alive:
+        trace the ray, and stop unless what it finds `matters`
+        if it `passes_through`:  go on with the `rest_of` the ray
+        if it hits nothing:  light += miss(...), and stop
+        step = advance(..., the `vertex_numbers` for the path's depth)
+        light += step.emission + step.direct * transmittance(what step.shadow_ray hits)
+        ray, path = step.ray, step.path
+"""
+
+from tracer.lanes import (
+    INFINITY,
+    ONE,
+    ZERO,
+    Color,
+    Float,
+    Int,
+    Mask,
+    Record,
+    UInt,
+    Vec2,
+    bits_of,
+    kernel,
+    largest,
+    minimum,
+    replace,
+    select,
+    square,
+)
+from tracer.samplers.base import Randomisation
+from tracer.samplers.hashing import mix, to_unit
+from tracer.transport.camera import camera_ray
+from tracer.transport.dimensions import (
+    ROULETTE_DEPTH,
+    SamplePoint,
+    VertexNumbers,
+    camera_numbers,
+)
+from tracer.transport.geometry.rays import NOTHING, Hit, Ray, SurfacePoint, step_off
+from tracer.transport.geometry.tracing import surface_at
+from tracer.transport.geometry.triangles import BLOCKED
+from tracer.transport.lights.area import area_pdf, emitted
+from tracer.transport.lights.base import LightSample
+from tracer.transport.lights.lighting import sample_light
+from tracer.transport.lights.sky import SkyQuery
+from tracer.transport.materials.base import DELTA_PDF, Bounce, Evaluation, is_delta
+from tracer.transport.materials.library import scatter
+from tracer.transport.packing import PackedScene, is_lamp
+
+ROULETTE_THROUGHPUT = 0.25
+"""Dimmer paths play roulette. Boosting survivors all the way to 1 would cost more in noise than it saves."""
+LONG_PATH, MAX_SURVIVAL = 16, 0.95
+"""Even a path that loses nothing must end."""
+HALF_A_STEP = 2.0**-25
+"""Moves a sampler's 24-bit number to the middle of its interval, since a zero would survive any roulette."""
+SHADOW_REACH = 1 - 1e-4
+"""Shadow rays stop just short of the light, which would otherwise shadow itself."""
+
+
+class Path(Record):
+    """What a path carries besides its ray."""
+
+    number: Int
+    """The driver's name for it."""
+    point: SamplePoint
+    throughput: Color
+    roulette_u: Float
+    depth: Int = 1
+    """Which of its segments the ray is. The vertex at the ray's end has the same number."""
+    pdf: Float = DELTA_PDF
+    """Of the ray's direction."""
+    eta: Float = 1.0
+    """The product of the refractions so far."""
+
+
+class Step(Record):
+    """What happens at one vertex."""
+
+    emission: Color
+    """Light that the path has run into."""
+    direct: Color
+    """Light that arrives from a lamp, before the shadow ray's transmittance."""
+    shadow_ray: Ray
+    ray: Ray
+    path: Path
+    alive: Mask
+
+
+@kernel
+def is_lit(color: Color) -> Mask:
+    """True for NaN as well, which must reach the pixel to be counted."""
+    return (color.x != 0) | (color.y != 0) | (color.z != 0)
+
+
+@kernel
+def power_heuristic(pdf: Float, other_pdf: Float) -> Float:
+    """Veach 1997, section 9.2."""
+    return 1 / (1 + square(other_pdf / pdf))
+
+
+# Leaving the camera
+
+
+@kernel
+def start(
+    scene: PackedScene, sampler: Randomisation, number: Int, pixel: UInt, index: UInt
+) -> tuple[Ray, Path]:
+    u = camera_numbers(scene.dimensions, sampler, SamplePoint(pixel, index))
+    ray, weight = camera_ray(scene.camera, pixel, u.film, u.lens)
+    return ray, Path(number, SamplePoint(pixel, index, u.kept), ONE * weight, u.roulette + HALF_A_STEP)
+
+
+@kernel
+def _cannot_see_lights(scene: PackedScene, path: Path) -> Mask:
+    return scene.hide_emitters & (path.depth == 1)
+
+
+@kernel
+def matters(scene: PackedScene, hit: Hit, path: Path) -> Mask:
+    """Whether the end of this segment can give any light. At the greatest depth only emitters can."""
+    sees_sky = scene.lighting.has_sky & ~_cannot_see_lights(scene, path)
+    may_shine = is_lamp(scene, hit) | (path.depth < scene.max_depth)
+    return select(hit.primitive == NOTHING, sees_sky, may_shine) & (path.depth <= scene.max_depth)
+
+
+@kernel
+def passes_through(scene: PackedScene, hit: Hit, path: Path) -> Mask:
+    """Whether the surface that was hit is not there for this path."""
+    return _cannot_see_lights(scene, path) & (hit.primitive != NOTHING) & is_lamp(scene, hit)
+
+
+@kernel
+def rest_of(scene: PackedScene, ray: Ray, hit: Hit, active: Mask) -> Ray:
+    """The same segment goes on behind the surface, so passing through costs no depth."""
+    behind = step_off(surface_at(scene.geometry, ray, hit, active), ray.direction)
+    return Ray(behind, ray.direction, ray.limit - hit.distance, hit.primitive)
+
+
+# Light that a ray runs into
+
+
+@kernel
+def _found_by_bounce(path: Path, radiance: Color, light_pdf: Float) -> Color:
+    """Weighted against light sampling, which could have found it too."""
+    return path.throughput * radiance * select(is_delta(path.pdf), 1.0, power_heuristic(path.pdf, light_pdf))
+
+
+@kernel
+def miss(scene: PackedScene, ray: Ray, path: Path) -> Color:
+    """The light gathered by a path that leaves the scene."""
+    sky = scene.lighting.sky(SkyQuery(ray.direction, Vec2(0, 0), False))
+    return _found_by_bounce(path, sky.radiance, sky.pdf * scene.lighting.sky_probability)
+
+
+@kernel
+def _emission(scene: PackedScene, light: Int, surface: SurfacePoint, ray: Ray, path: Path) -> Color:
+    lamp = scene.lighting.lights[light]
+    radiance = emitted(scene.lighting.textures, lamp, surface, -ray.direction)
+    return select(
+        light != NOTHING, _found_by_bounce(path, radiance, area_pdf(lamp, ray.origin, surface)), 0.0
+    )
+
+
+# Light that is sought: next-event estimation
+
+
+@kernel
+def _direct_light(path: Path, light: LightSample, bsdf: Evaluation) -> Color:
+    """Weighted against BSDF sampling, which could have found it too."""
+    weight = select(light.can_be_hit, power_heuristic(light.pdf, bsdf.pdf), 1.0) / light.pdf
+    return select(
+        (light.pdf > 0) & (light.pdf < INFINITY), path.throughput * bsdf.value * light.radiance * weight, 0.0
+    )
+
+
+@kernel
+def _shadow_ray(surface: SurfacePoint, light: LightSample, source: Int) -> Ray:
+    origin = step_off(surface, light.direction)
+    endless = Ray(origin, light.direction, INFINITY, source)
+    return select(light.is_endless, endless, Ray(origin, light.end - origin, SHADOW_REACH, source))
+
+
+@kernel
+def transmittance(shadow_hit: Hit) -> Color:
+    """The share of the light that gets along a shadow ray. Every surface is opaque to it."""
+    return select(shadow_hit.distance == BLOCKED, ZERO, ONE)
+
+
+# Going on
+
+
+@kernel
+def _bounced(path: Path, bounce: Bounce, u: VertexNumbers) -> Path:
+    return replace(
+        path,
+        point=replace(path.point, held=u.kept),
+        throughput=path.throughput * bounce.weight,
+        depth=path.depth + 1,
+        pdf=bounce.pdf,
+        eta=path.eta * bounce.eta,
+    )
+
+
+@kernel
+def _roulette(path: Path, vertex: Int) -> tuple[Path, Mask]:
+    """End dim paths at random and boost the rest (Arvo and Kirk 1990).
+
+    One number, rescaled at each survival, serves the whole path, so path lengths are stratified too.
+    """
+    brightness = largest(abs(path.throughput)) * square(path.eta) / ROULETTE_THROUGHPUT
+    survival = minimum(brightness, select(vertex > LONG_PATH, MAX_SURVIVAL, 1.0))
+    boosted = replace(path, throughput=path.throughput / survival, roulette_u=path.roulette_u / survival)
+    plays = vertex >= ROULETTE_DEPTH
+    return select(plays, boosted, path), ~plays | (path.roulette_u < survival)
+
+
+# One vertex
+
+
+@kernel
+def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers, active: Mask) -> Step:
+    """Gather the light at the vertex that a ray has hit, and start the next segment."""
+    surface, wo = surface_at(scene.geometry, ray, hit, active), -ray.direction
+    appearance = scene.appearances[surface.shape]
+    on_lamp, scatters = active & (appearance.light != NOTHING), active & (path.depth < scene.max_depth)
+
+    emission = ZERO
+    if any(on_lamp):
+        emission = _emission(scene, appearance.light, surface, ray, path)
+    if not any(scatters):
+        return Step(emission, ZERO, ray, ray, path, False)
+
+    spare_u = to_unit(mix(bits_of(u.bounce.x) + mix(bits_of(u.bounce.y))))
+    light = sample_light(
+        scene.lighting, scene.geometry, surface.point, u.light, scatters & appearance.takes_light
+    )
+    bsdf = scatter(
+        scene.materials, appearance.material, surface, wo, light.direction, u.bounce, spare_u, active
+    )
+    direct = _direct_light(path, light, bsdf.light)
+
+    onward = _bounced(path, bsdf.bounce, u)
+    alive = scatters & is_lit(onward.throughput)
+    if any(scatters & (path.depth >= ROULETTE_DEPTH)):
+        onward, survives = _roulette(onward, path.depth)
+        alive &= survives
+    source = select(hit.instance == NOTHING, hit.primitive, NOTHING)
+    next_ray = Ray(step_off(surface, bsdf.bounce.wi), bsdf.bounce.wi, INFINITY, source)
+    return Step(emission, direct, _shadow_ray(surface, light, source), next_ray, onward, alive)
