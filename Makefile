@@ -4,7 +4,7 @@ READY := .venv/ready
 # A folder with cornell-box, veach-mis, veach-bidir, veach-ajar and staircase: see docs/performance.md.
 PUBLIC_SCENES ?= ../shared/scenes
 
-.PHONY: demo test test-oldest lint vouch bench gallery
+.PHONY: demo test test-oldest lint vouch bench verdicts gallery
 
 demo: $(READY)
 	$(BIN)/tracer compare cornell -o renders/demo
@@ -32,6 +32,9 @@ vouch: $(READY)-dev
 
 bench: $(READY)-dev
 	$(BIN)/python benchmarks/speed.py $(PUBLIC_SCENES)
+
+verdicts: $(READY)-dev
+	$(BIN)/python benchmarks/verdicts.py $(PUBLIC_SCENES)
 
 gallery: $(READY)
 	$(BIN)/python docs/figures/regenerate.py

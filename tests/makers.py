@@ -7,6 +7,11 @@ import numpy as np
 import OpenImageIO as oiio
 
 from tracer import scene as model
+from tracer.lanes import Plugin, kernel, replace
+from tracer.samplers import Request, Sample
+from tracer.samplers.hashing import derive
+from tracer.samplers.nets import Net, owen_net_sample
+from tracer.samplers.sobol import Sobol
 
 
 def bumpy_sphere(rings, bumps=0.0):
@@ -111,3 +116,29 @@ def busy_scene():
         ],
         hide_emitters=True,
     )
+
+
+def bulb_scene():
+    """A ball on a floor, and in view a lamp that fills a thirtieth of a pixel at 64 pixels across."""
+    return model.Scene(
+        name="bulb",
+        film=model.Film(width=64, height=48),
+        camera=model.Camera(fov=45, transform=model.look_at((0, 1.5, 6), (0, 1, 0))),
+        shapes=[
+            model.Rectangle(transform=model.rotate((1, 0, 0), -90) @ model.scale(20)),
+            model.Sphere(center=(0.7, 0.5, 0), radius=0.5),
+            model.Sphere(center=(-0.5, 2, 0), radius=0.008, emission=50000),
+        ],
+    )
+
+
+@kernel
+def _reseeded_sample(net: Net, request: Request) -> Sample:
+    return owen_net_sample(net, replace(request, seed=derive(request.seed, 1234)))
+
+
+class Reseeded(Sobol):
+    """Exactly as good as `sobol`, with unrelated random numbers."""
+
+    def prepare(self, count, rng):
+        return Plugin(_reseeded_sample, super().prepare(count, rng).data)

@@ -80,7 +80,8 @@ def test_its_files_count_as_ours(folder):
     assert sorted(path.name for path in folder.glob("plain*")) == ["plain.exr", "plain.png"]
     points = tracer.points("lhs", 4)
     points.export(folder / "points.txt")
-    points.save(shutil.copy(folder / "study/convergence.png", folder / "figure.png"))
+    for suffix in ".png", ".pdf":
+        points.save(shutil.copy(folder / f"study/convergence{suffix}", folder / f"figure{suffix}"))
     tracer.compare("cup", [], 1, size=4, output=folder / "study")
     assert [path.name for path in (folder / "study/images").iterdir()] == ["independent-1.exr"]
 

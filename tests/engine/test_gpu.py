@@ -180,6 +180,11 @@ def test_a_gpu_follows_the_same_paths_as_the_cpu(device, scene, settings):
     assert np.isclose(theirs.variance, ours.variance, rtol=0.05, atol=1e-9).mean() > 0.98
 
 
+def test_a_gpu_gathers_the_capped_sums_too(device):
+    ours, theirs = (tracer.compare("glossy", [], 4, size=16, device=name).rows[0] for name in ("cpu", "cuda"))
+    assert theirs["rel_variance"] == pytest.approx(ours["rel_variance"], rel=0.02)
+
+
 def test_a_gpu_render_resumes_to_the_same_bits_and_frees_its_memory(stand_in, tmp_path):
     def interrupt(done, total):
         if done > total * 0.4:

@@ -77,8 +77,13 @@ def _times_factor(x: Float) -> Float:
 
 
 @kernel
+def _offset_in(settings) -> Float:
+    return settings.offset
+
+
+@kernel
 def _affine(x: Float) -> Float:
-    return _times_factor(x) + SETTINGS.offset
+    return _times_factor(x) + _offset_in(SETTINGS)
 
 
 SETTINGS = ModuleType("settings")

@@ -1,5 +1,6 @@
 """A study measures exactly the samplers that it is given."""
 
+import importlib
 import os
 import sys
 
@@ -8,6 +9,8 @@ import pytest
 from conftest import ROOT
 
 import tracer
+from tracer.engine.request import RenderRequest
+from tracer.samplers import get_sampler
 from tracer.samplers.independent import Independent
 from tracer.samplers.sobol import Sobol
 
@@ -72,6 +75,57 @@ def test_the_programs_own_module_of_that_name_is_neither_used_nor_lost(tmp_path,
     monkeypatch.setitem(sys.modules, "helper", own := __import__("helper"))
     np.testing.assert_array_equal(image(tmp_path / "v2/scipy.py"), image(tmp_path / "mirrored.py"))
     assert sys.modules.pop("helper") is own
+
+
+@pytest.mark.parametrize("module", ["tools.helper", "helper"])
+def test_a_script_in_one_folder_shares_its_helper_with_that_folder_alone(tmp_path, monkeypatch, module):
+    source = "import os, sys\nsys.path.insert(0, os.path.dirname(__file__) + '/src')\n"
+    source += f"import {module} as h\npoints = h.make"
+    for folder, helper in ("v1", WHITE), ("v2", MIRRORED):
+        write(tmp_path / folder, {"mine.py": source, "tools/helper.py": helper, "src/helper.py": helper})
+    monkeypatch.syspath_prepend(tmp_path / "v1"), monkeypatch.syspath_prepend(tmp_path / "v1/src")
+    importlib.import_module(module).make = lambda n, d, rng: rng.random((n, d)) / 2
+    try:
+        first, second = (tracer.points(tmp_path / f"{v}/mine.py", 64).reports[0].points for v in ("v1", "v2"))
+    finally:
+        for name in "helper", "tools", "tools.helper":
+            sys.modules.pop(name, None)
+    assert first.max() < 0.5 < second.max()
+
+
+def test_postponed_annotations_and_a_class_in_place_of_an_instance(tmp_path):
+    own = "from tracer.lanes import Bundle\nclass Count(Bundle):\n    count: UInt\n@kernel\ndef r2_pair"
+    write(
+        tmp_path,
+        {"late.py": "from __future__ import annotations\n" + KRONECKER.replace("@kernel\ndef r2_pair", own)},
+    )
+    np.testing.assert_array_equal(image(tmp_path / "late.py"), image(ROOT / "docs/examples/kronecker.py"))
+    np.testing.assert_array_equal(image(Sobol), image("sobol"))
+
+
+def test_adaptive_renders_tell_functions_apart_at_every_count():
+    def mirrored_below(limit):
+        return lambda n, d, rng: (rng.random((n, d)) * (-1 if n < limit else 1)) % 1
+
+    first, second = (
+        RenderRequest.checked(
+            tracer.load_scene("cup"),
+            sampler=get_sampler(mirrored_below(limit)),
+            spp=8,
+            replicates=1,
+            adaptive=True,
+        )
+        for limit in (2, 8)
+    )
+    assert first.identity.differences(second.identity) == ["its sampler's code or points differ"]
+
+
+def test_two_copies_of_a_file_both_take_part_and_a_name_cannot_be_empty(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path, {"a/k.py": KRONECKER, "b/k.py": KRONECKER})
+    assert list(images(["a/k.py", "b/k.py", "a/k.py"])) == ["independent", "a/k.py", "b/k.py"]
+    with pytest.raises(tracer.TracerError, match="is empty"):
+        images([" =sobol"])
 
 
 def test_a_sweep_over_a_kernels_global_is_neither_cached_nor_reused(run, tmp_path, monkeypatch):

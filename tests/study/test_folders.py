@@ -60,8 +60,8 @@ def someones(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".exr":
         write_image(path, np.ones((8, 8, 3), np.float32))
-    elif path.stem == "convergence":
-        Figure().savefig(path, dpi=200)
+    elif path.stem in ("convergence", "a") and path.suffix in (".png", ".pdf", ".svg"):
+        Figure((4.6, 3.6) if path.stem == "convergence" else None).savefig(path, dpi=200)
     elif path.suffix == ".png":
         Image.new("RGB", (8, 8)).save(path)
     else:
@@ -86,7 +86,8 @@ def test_a_study_replaces_no_file_of_another_author(tmp_path, name):
     before = contents(tmp_path)
     with pytest.raises(TracerError, match="tracer did not write it"):
         tracer.compare(output=tmp_path, resume=True, **STUDY)
-    assert contents(tmp_path) == before
+    # The names of the images are known only from the plan, whose notes are kept.
+    assert {path: data for path, data in contents(tmp_path).items() if path.suffix != ".txt"} == before
 
 
 @pytest.mark.parametrize("beside_a_result", [False, True])

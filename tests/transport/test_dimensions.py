@@ -35,7 +35,7 @@ def test_every_decision_gets_the_dimensions_of_the_table(has_lens):
     got = {Decision("film"): [u.film.x, u.film.y], Decision("roulette"): [u.roulette]}
     got |= {Decision("lens"): [u.lens.x, u.lens.y]} if has_lens else {}
     for vertex in range(1, depth):
-        u = apply(numbers_at, table, sampler, SamplePoint(5, np.arange(8), u.kept), vertex)
+        u = apply(numbers_at, table, sampler, SamplePoint(5, np.arange(8), u.held), vertex)
         got |= {
             Decision("light", vertex): [u.light.x, u.light.y],
             Decision("bounce", vertex): [u.bounce.x, u.bounce.y],

@@ -79,7 +79,7 @@ def test_every_kind_is_covered():
 @pytest.mark.parametrize(("material", "degrees"), CASES, ids=lambda value: getattr(value, "type", None))
 def test_material(material, degrees):
     bounce = scatter(material, view(degrees)).bounce
-    on_grid = scatter(material, view(degrees), GRID, (0.5, 0.5, 0.5)).light
+    on_grid = scatter(material, view(degrees), GRID, (0.5, 0.5, 0.5)).evaluation
     valid = bounce.pdf > 0
     assert chi_square(bounce.wi, valid, on_grid.pdf) > FALSE_ALARM
     weights = np.where(valid, bounce.weight.x, 0).astype(float)

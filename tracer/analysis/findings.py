@@ -1,120 +1,52 @@
-"""The numbers and maps of a study: for each render, each scene, and all scenes together."""
+"""The entries of a study set against each other: on each scene, and on all scenes together."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from tracer.analysis import intervals, maps, metrics
-from tracer.analysis.intervals import Estimate, jackknifed_mean, positive_estimate, ratio
-from tracer.analysis.metrics import Noise, Reference
-from tracer.engine.record import RunRecord
-from tracer.samplers.independent import Independent
+from tracer.analysis import intervals, maps
+from tracer.analysis.contest import Contest
+from tracer.analysis.entries import Entry
+from tracer.analysis.intervals import NAN, Estimate, jackknifed_mean, positive_estimate, ratio
+from tracer.analysis.metrics import Reference, grey
+
+FEWEST_ROUNDS = 3
 
 
-@dataclass
-class Entry:
-    """One sampler at one count, on one scene."""
-
-    sampler: str
-    level: int
-    """The entries of a level compete: it is their count, or 0 when they have equal time."""
-    run: RunRecord
-    image: np.ndarray
-    noise: Noise
-    spectrum: np.ndarray
-    seconds: np.ndarray
-    """Jackknifed, for one replicate."""
-    bias_p: float
-    statistics: dict[str, Estimate]
-    gain_map: np.ndarray | None = None
-    rank: int | None = None
-    tied: bool = False
-
-    @property
-    def spp(self) -> int:
-        return self.run.spp
-
-    @property
-    def is_independent(self) -> bool:
-        """Whether it is our own independent sampler, whatever it or any other is called."""
-        return self.run.sampler_hash == Independent().fingerprint(self.spp).code and not self.run.adaptive
-
-    @property
-    def score(self) -> np.ndarray:
-        """What it competes on. Equal times are never quite equal, so the time taken is allowed for."""
-        return self.noise.rel_variance * (1 if self.level else self.seconds)
-
-    @property
-    def biased(self) -> bool:
-        return self.bias_p < metrics.BIAS_ALARM
-
-
-def measure(
-    sampler: str,
-    level: int,
-    run: RunRecord,
-    replicates: np.ndarray,
-    reference: Reference,
-    display: Callable[[np.ndarray], np.ndarray],
-) -> Entry:
-    """`display` turns radiance into the 8-bit picture that FLIP judges."""
-    noise = metrics.measure_noise(replicates, reference)
-    seconds = jackknifed_mean(np.array(run.replicate_seconds))
-    shown = display(reference.image)
-    flips = np.array(
-        [metrics.flip(display(image), shown)[0] for image in replicates[: metrics.FLIP_REPLICATES]]
+def _comparable_seconds(rivals: list[Entry]) -> dict[str, np.ndarray] | None:
+    """Jackknifed, from the rounds in which one run of the program timed them all. None if those are few."""
+    timed = [entry for entry in rivals if entry.evidence.pooled]
+    together = np.array(
+        [len(set(sittings)) == 1 for sittings in zip(*(e.evidence.sittings for e in timed), strict=True)]
     )
-    bias, bias_p = metrics.bias(replicates, reference)
-    statistics = {
-        "variance": positive_estimate(noise.variance, noise.reliable[0]),
-        "rel_variance": positive_estimate(noise.rel_variance, noise.reliable[1]),
-        "rel_variance_untrimmed": positive_estimate(noise.rel_variance_untrimmed, noise.reliable[2]),
-        "mse": metrics.squared_error(replicates, reference, relative=False),
-        "rel_mse": metrics.squared_error(replicates, reference, relative=True),
-        "bias": bias,
-        "flip": positive_estimate(jackknifed_mean(flips)),
-        "seconds": positive_estimate(seconds),
-        "efficiency": positive_estimate(ratio(1, noise.rel_variance * seconds), noise.reliable[1]),
+    if together.sum() < FEWEST_ROUNDS:
+        return None
+    times = {entry.sampler: np.array(entry.run.replicate_seconds) for entry in timed}
+    return {
+        name: jackknifed_mean(np.where(together, own, own[together].mean()), rivals[0].evidence.shared)
+        for name, own in times.items()
     }
-    spectrum = maps.error_spectrum(replicates, reference.image if noise.variance_map is None else noise.mean)
-    return Entry(sampler, level, run, np.array(replicates[0]), noise, spectrum, seconds, bias_p, statistics)
 
 
 @dataclass
 class SceneFindings:
     name: str
     reference: Reference
+    cap: float
     entries: list[Entry]
     """The baseline's come first."""
     crops: list[maps.Crop]
     preferred_level: int | None = None
+    contests: dict[int, Contest] = field(init=False, default_factory=dict)
     slopes: dict[str, dict[str, Estimate]] = field(init=False, default_factory=dict)
-    """Of relative variance against the count, trimmed and untrimmed, for each sampler."""
+    """Of relative variance against the count, capped and plain, for each sampler."""
 
     def __post_init__(self) -> None:
         for level in self.levels:
-            self._hold_contest(self.at(level))
+            self._hold_contest(level)
         for sampler in dict.fromkeys(entry.sampler for entry in self.entries):
-            own = self.of(sampler)
-            self.slopes[sampler] = {
-                name: intervals.estimate(
-                    intervals.slope(
-                        [entry.spp for entry in own], [getattr(entry.noise, name) for entry in own]
-                    ),
-                    reliable=all(entry.statistics[name].reliable for entry in own),
-                )
-                for name in ("rel_variance", "rel_variance_untrimmed")
-            }
-        if not self.crops:
-            weights = self.reference.weights
-            errors = (
-                np.square(e.image - self.reference.image)
-                if e.noise.variance_map is None
-                else e.noise.variance_map
-                for e in self.at(self.shown_level)
-            )
-            self.crops = maps.telling_crops([metrics.grey(error * weights) for error in errors])
+            self.slopes[sampler] = self._slopes_of(self.of(sampler))
+        self.crops = self.crops or self._telling_crops()
 
     @property
     def title(self) -> str:
@@ -127,9 +59,22 @@ class SceneFindings:
         return self.entries[0].sampler
 
     @property
+    def shared(self) -> int:
+        return self.entries[0].evidence.shared
+
+    @property
     def biased_samplers(self) -> list[str]:
         """Those caught at any count."""
         return list(dict.fromkeys(entry.sampler for entry in self.entries if entry.biased))
+
+    @property
+    def doubts_the_reference(self) -> bool:
+        """Built-in samplers are unbiased, so if one disagrees with a given reference, that is at fault."""
+        return not self.shared and any(entry.biased and entry.evidence.is_built_in for entry in self.entries)
+
+    @property
+    def barred(self) -> list[str]:
+        return [] if self.doubts_the_reference else self.biased_samplers
 
     @property
     def levels(self) -> list[int]:
@@ -149,23 +94,63 @@ class SceneFindings:
     def baseline(self, level: int) -> Entry:
         return self.at(level)[0]
 
-    def _hold_contest(self, rivals: list[Entry]) -> None:
-        baseline = self.baseline(rivals[0].level)
-        ranks = intervals.ranks([entry.score for entry in rivals])
-        for entry, (rank, tied) in zip(rivals, ranks, strict=True):
-            entry.rank, entry.tied = rank, tied
-            matching = ratio(baseline.noise.rel_variance, entry.noise.rel_variance) * baseline.spp
-            reliable = entry is baseline or all(
-                e.statistics["rel_variance"].reliable for e in (entry, baseline)
+    def _slopes_of(self, own: list[Entry]) -> dict[str, Estimate]:
+        def slope(name: str, values: list[np.ndarray], shared: int) -> Estimate:
+            reliable = all(entry.statistics[name].reliable for entry in own)
+            return intervals.estimate(
+                intervals.slope([entry.spp for entry in own], values), 0, reliable, shared
             )
-            entry.statistics["gain"] = positive_estimate(ratio(baseline.score, entry.score), reliable)
-            # Only independent samples are known to have a variance of 1 / count.
-            is_known = baseline.is_independent
-            entry.statistics["equivalent_spp"] = (
-                positive_estimate(matching, reliable) if is_known else Estimate()
+
+        return {
+            "slope": slope("rel_variance", [entry.rel_variance for entry in own], self.shared),
+            "slope_untrimmed": slope("rel_variance_untrimmed", [entry.noise.jackknifed for entry in own], 0),
+        }
+
+    def _telling_crops(self) -> list[maps.Crop]:
+        errors = (
+            np.square(e.image - self.reference.image)
+            if e.noise.variance_map is None
+            else e.noise.variance_map
+            for e in self.at(self.shown_level)
+        )
+        return maps.telling_crops([grey(error * self.reference.weights) for error in errors])
+
+    def _hold_contest(self, level: int) -> None:
+        """Equal times are never quite equal, so there the time taken is allowed for."""
+        rivals = self.at(level)
+        contest = self.contests[level] = Contest(
+            {entry.sampler: entry.rel_variance * (1 if level else entry.seconds) for entry in rivals},
+            self.shared,
+            {entry.sampler for entry in rivals if not entry.statistics["rel_variance"].reliable},
+            self.barred,
+        )
+        timed_apart = _comparable_seconds(rivals) is None
+        for entry in rivals:
+            entry.rank = contest.rank(entry.sampler)
+            entry.statistics["gain"] = contest.gain(entry.sampler)
+            self._set_against(rivals[0], entry)
+            for name in ("seconds", "efficiency"):
+                entry.statistics[name] = entry.statistics[name].unless(timed_apart)
+
+    def _set_against(self, baseline: Entry, entry: Entry) -> None:
+        ours, theirs = entry.evidence.pooled, baseline.evidence.pooled
+        entry.statistics |= dict.fromkeys(("equivalent_spp", "gain_untrimmed"), Estimate())
+        if not (ours and theirs):
+            return
+        # Only independent samples are known to have a variance of 1 / count.
+        if theirs.is_independent:
+            matching = ratio(baseline.rel_variance, entry.rel_variance) * baseline.spp
+            entry.statistics["equivalent_spp"] = positive_estimate(
+                matching, entry.statistics["gain"].reliable, self.shared
             )
-            if entry.noise.relative is not None and baseline.noise.relative is not None:
-                entry.gain_map = maps.gain_map(baseline.noise.relative, entry.noise.relative)
+        costs = np.ones(len(entry.seconds)) if entry.level else ratio(entry.seconds, baseline.seconds)
+        plain = ratio(
+            baseline.noise.jackknifed, entry.noise.jackknifed * costs[: len(entry.noise.jackknifed)]
+        )
+        reliable = entry is baseline or all(e.noise.rel_variance.reliable for e in (entry, baseline))
+        entry.statistics["gain_untrimmed"] = positive_estimate(plain, reliable)
+        entry.cost = float(costs[0])
+        entry.gain_map = maps.gain_map(theirs, ours, positive_estimate(costs, shared=self.shared))
 
 
 @dataclass(frozen=True)
@@ -180,26 +165,42 @@ class Overall:
     tied: bool
 
 
-def summarise(scenes: list[SceneFindings]) -> list[Overall]:
-    def geometric_mean(factors: list[np.ndarray]) -> np.ndarray:
-        return np.prod(np.broadcast_arrays(*factors), axis=0) ** (1 / len(factors))
+def _noisy(scenes: list[SceneFindings], level: int) -> list[SceneFindings]:
+    return [scene for scene in scenes if scene.baseline(level).rel_variance[0] > 0] or scenes
 
+
+def _geometric_mean(factors: list[np.ndarray]) -> np.ndarray:
+    return np.prod(np.power(np.broadcast_arrays(*factors), 1 / len(factors)), axis=0)
+
+
+def overall_contest(scenes: list[SceneFindings], level: int) -> Contest:
+    """It is as doubtful as any of its parts."""
+    parts = [scene.contests[level] for scene in _noisy(scenes, level)]
+    return Contest(
+        {name: _geometric_mean([part.scores[name] for part in parts]) for name in parts[0].scores},
+        parts[0].shared,
+        {name for part in parts for name in part.doubtful},
+        {name for scene in scenes for name in scene.barred},
+    )
+
+
+def _in_efficiency(contest: Contest, scenes: list[SceneFindings], level: int) -> Contest:
+    if not level:
+        return contest
+    times = [_comparable_seconds(scene.at(level)) or {} for scene in _noisy(scenes, level)]
+    costs = {
+        name: _geometric_mean([own.get(name, np.array([NAN])) for own in times]) for name in contest.scores
+    }
+    return replace(contest, scores={name: score * costs[name] for name, score in contest.scores.items()})
+
+
+def summarise(scenes: list[SceneFindings]) -> list[Overall]:
     found = []
-    for level in sorted({level for scene in scenes for level in scene.levels}):
-        present = [scene for scene in scenes if level in scene.levels]
-        noisy = [scene for scene in present if scene.baseline(level).noise.rel_variance[0] > 0] or present
-        gains: dict[str, list[np.ndarray]] = {}
-        speeds: dict[str, list[np.ndarray]] = {}
-        for scene in noisy:
-            baseline = scene.baseline(level)
-            for entry in scene.at(level):
-                gains.setdefault(entry.sampler, []).append(ratio(baseline.score, entry.score))
-                speeds.setdefault(entry.sampler, []).append(
-                    ratio(baseline.seconds, entry.seconds) if level else np.ones(1)
-                )
-        means = {sampler: geometric_mean(factors) for sampler, factors in gains.items()}
-        ranks = intervals.ranks([ratio(1, mean) for mean in means.values()])
-        for (sampler, mean), (rank, tied) in zip(means.items(), ranks, strict=True):
-            efficiency = positive_estimate(mean * geometric_mean(speeds[sampler]))
-            found.append(Overall(sampler, level, positive_estimate(mean), efficiency, rank, tied))
+    for level in scenes[0].levels:
+        contest = overall_contest(scenes, level)
+        timed = _in_efficiency(contest, scenes, level)
+        found += [
+            Overall(name, level, contest.gain(name), timed.gain(name), *contest.rank(name))
+            for name in contest.scores
+        ]
     return found

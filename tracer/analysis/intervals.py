@@ -3,15 +3,19 @@
 Replicates are the only units known to be independent: some samplers correlate pixels. A *jackknifed*
 statistic is an array of its value from all replicates, then its value without each in turn. Arithmetic on
 such arrays gives ratios, slopes and means their intervals, correlations included.
+
+A study's reference is a second sample, with replicates of its own. Where a statistic depends on it, the array
+ends with its value without each of those, and `shared` says how many they are.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtrit
 
 NAN = math.nan
+LEVEL = 0.95
 
 
 @dataclass(frozen=True)
@@ -22,32 +26,74 @@ class Estimate:
     low: float = NAN
     high: float = NAN
     reliable: bool = True
-    """False if a few pixels dominate the value; the interval may then be too narrow."""
+    """False if the interval may be too narrow, as when a few pixels dominate the value."""
+
+    @property
+    def half_width(self) -> float:
+        """As a fraction of the value."""
+        return (self.high - self.low) / 2 / abs(self.value) if self.value else NAN
 
     def covers(self, value: float) -> bool:
         return self.low <= value <= self.high
 
+    def unless(self, doubtful: bool) -> "Estimate":
+        """The same, marked if there is cause to."""
+        return replace(self, reliable=self.reliable and not doubtful)
 
-def jackknifed_mean(values: np.ndarray) -> np.ndarray:
+
+def jackknifed_mean(values: np.ndarray, shared: int = 0) -> np.ndarray:
     others = (values.sum() - values) / (len(values) - 1) if len(values) > 1 else []
-    return np.append(values.mean(), others)
+    return np.concatenate([[values.mean()], others, np.full(shared, values.mean())])
 
 
-def estimate(jackknifed: np.ndarray, extra_variance: float = 0.0, reliable: bool = True) -> Estimate:
-    """`extra_variance` is that of any error that all replicates share, such as a reference's."""
-    value, others = float(jackknifed[0]), jackknifed[1:]
-    if not np.isfinite(jackknifed).all() or len(others) < 2:
+def _samples(jackknifed: np.ndarray, shared: int) -> list[np.ndarray]:
+    return [part for part in np.split(jackknifed[1:], [len(jackknifed) - 1 - shared]) if len(part)]
+
+
+def without_bias(jackknifed: np.ndarray, shared: int) -> np.ndarray:
+    """A positive statistic, less the part of its bias that falls as 1 / replicates (Quenouille 1956)."""
+    if not jackknifed[0] > 0:
+        return jackknifed
+    bias = sum((len(part) - 1) * (part.mean() - jackknifed[0]) for part in _samples(jackknifed, shared))
+    return jackknifed * math.exp(-bias / jackknifed[0])
+
+
+def standard_error(
+    jackknifed: np.ndarray, shared: int = 0, extra_variance: float = 0.0
+) -> tuple[float, float]:
+    """And its degrees of freedom (Welch 1947). `extra_variance` is that of a known, further error."""
+    parts = [(len(part) - 1, (len(part) - 1) * float(part.var())) for part in _samples(jackknifed, shared)]
+    variance = sum(part for _, part in parts) + extra_variance
+    doubt = sum((part / variance) ** 2 / freedom for freedom, part in parts) if variance else 0.0
+    return math.sqrt(variance), 1 / max(doubt, 1e-6)
+
+
+def estimate(
+    jackknifed: np.ndarray,
+    extra_variance: float = 0.0,
+    reliable: bool = True,
+    shared: int = 0,
+    level: float = LEVEL,
+) -> Estimate:
+    value = float(jackknifed[0])
+    if not np.isfinite(jackknifed).all() or len(jackknifed) - shared < 3:
         return Estimate(value if math.isfinite(value) else NAN)
-    own = (len(others) - 1) * float(others.var())
-    margin = math.sqrt(stdtrit(len(others) - 1, 0.975) ** 2 * own + 1.96**2 * extra_variance)
+    error, freedom = standard_error(jackknifed, shared, extra_variance)
+    margin = float(stdtrit(freedom, (1 + level) / 2)) * error
     return Estimate(value, value - margin, value + margin, reliable)
 
 
-def positive_estimate(jackknifed: np.ndarray, reliable: bool = True) -> Estimate:
+def positive_estimate(
+    jackknifed: np.ndarray,
+    reliable: bool = True,
+    shared: int = 0,
+    extra_variance: float = 0.0,
+    level: float = LEVEL,
+) -> Estimate:
     """On the log scale, where variances and their ratios are far less skewed."""
     if not (jackknifed > 0).all():
-        return estimate(jackknifed, reliable=reliable)
-    logs = estimate(np.log(jackknifed))
+        return estimate(jackknifed, extra_variance, reliable, shared, level)
+    logs = estimate(np.log(jackknifed), extra_variance / jackknifed[0] ** 2, shared=shared, level=level)
     with np.errstate(over="ignore"):
         value, low, high = np.exp([logs.value, logs.low, logs.high]).tolist()
     return Estimate(value, low, high, reliable)
@@ -65,17 +111,3 @@ def slope(counts: list[int], jackknifed: list[np.ndarray]) -> np.ndarray:
         return np.full(values.shape[1], NAN)
     centred = np.log(counts) - np.log(counts).mean()
     return centred @ np.log(np.where(values > 0, values, NAN)) / (centred @ centred)
-
-
-def ranks(jackknifed: list[np.ndarray]) -> list[tuple[int | None, bool]]:
-    """For each value: one more than the number that are surely lower, and whether it ties with any other."""
-
-    def tie(a: np.ndarray, b: np.ndarray) -> bool:
-        return bool(a[0] == b[0]) or positive_estimate(ratio(a, b)).covers(1)
-
-    found: list[tuple[int | None, bool]] = []
-    for n, own in enumerate(jackknifed):
-        others = [(other[0] < own[0], tie(own, other)) for m, other in enumerate(jackknifed) if m != n]
-        rank = 1 + sum(bool(lower) and not tied for lower, tied in others)
-        found.append((rank, any(tied for _, tied in others)) if np.isfinite(own[0]) else (None, False))
-    return found

@@ -1,31 +1,81 @@
 """Where samplers differ: gain maps, error spectra, and the crops worth enlarging."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy import ndimage
+from scipy.special import ndtr
 
-from tracer.analysis.metrics import UncertainMap, grey
+from tracer.analysis.intervals import Estimate
+from tracer.analysis.metrics import grey
+from tracer.analysis.pooling import Pooled, local_weight
 
 Crop = tuple[int, int, int, int]
 SMOOTHING = 1.5
 """In pixels. One pixel's variance is far too noisy to divide by, so neighbours are averaged first."""
-BLUR_RADIUS = 6
-STANDARD_ERRORS = 2.5
+SCALES = (SMOOTHING, 4.0)
+FALSE_DISCOVERIES = 0.02
+"""At each scale."""
+SMALLEST_GAIN = 0.01
+EQUAL_COST = Estimate(1.0, 1.0, 1.0)
 SPECTRUM_SIDE = 64
 
 
 def _smoothed(values: np.ndarray) -> np.ndarray:
-    return ndimage.gaussian_filter(values.astype(float), SMOOTHING, radius=BLUR_RADIUS)
+    return ndimage.gaussian_filter(values.astype(float), SMOOTHING)
 
 
-def gain_map(baseline: UncertainMap, other: UncertainMap) -> np.ndarray:
-    """How many times less variance than the baseline. 1 where chance, such as a firefly, could explain it."""
-    before, after = _smoothed(baseline.values), _smoothed(other.values)
-    # The square of a Gaussian filter is a narrower one, scaled.
-    variances = baseline.variances + other.variances
-    chance = ndimage.gaussian_filter(variances, SMOOTHING / np.sqrt(2), radius=BLUR_RADIUS)
-    chance /= 4 * np.pi * SMOOTHING**2
-    is_real = np.square(before - after) > STANDARD_ERRORS**2 * chance
-    return np.where(is_real, (before + 1e-20) / (after + 1e-20), 1).astype(np.float32)
+def _blurred(values: np.ndarray, width: float, power: int = 1) -> np.ndarray:
+    """By a Gaussian, or by its square for the variance of that. Nothing lies beyond the edges."""
+    kernel = np.exp(-0.5 * np.square(np.arange(-4 * width, 4 * width + 1) / width)) ** power
+    return ndimage.correlate1d(
+        ndimage.correlate1d(values, kernel, 0, mode="constant"), kernel, 1, mode="constant"
+    )
+
+
+def _discoveries(chances: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg 1995. Where there is nothing to find, there is seldom any."""
+    ordered = np.sort(chances, axis=None)
+    passing = ordered[ordered <= FALSE_DISCOVERIES * np.arange(1, ordered.size + 1) / ordered.size]
+    return chances <= passing.max(initial=-1)
+
+
+def _standard_scores(baseline: Pooled, other: Pooled, cost: Estimate) -> Iterator[np.ndarray]:
+    """How surely the baseline has more variance about each pixel, at each of the `SCALES`.
+
+    Both are estimated in the same way, and the difference joins its own error. If the samplers are alike, the
+    terms are then symmetric, and such a sum has no heavier tail than a normal one (Efron 1969).
+    """
+    both_pooled = baseline.independent_map is not None and other.independent_map is not None
+    weight = local_weight(baseline.scatter, other.scatter) if both_pooled else 0.0
+    theirs = cost.value * other.map_with(weight)
+    difference = baseline.map_with(weight) - theirs
+    noise = baseline.scatter.noise_with(weight) + cost.value**2 * other.scatter.noise_with(weight)
+    noise += np.square(difference) / baseline.scatter.replicates
+    for width in SCALES:
+        timing = np.square(_blurred(theirs, width) * cost.half_width / 2)
+        yield _blurred(difference, width) / np.sqrt(_blurred(noise, width, 2) + timing + 1e-300)
+
+
+def gain_map(baseline: Pooled, other: Pooled, cost: Estimate = EQUAL_COST) -> np.ndarray:
+    """How many times less variance than the baseline, and 1 where chance could explain that.
+
+    `cost` is the other's time over the baseline's, where that counts.
+    """
+
+    def smooth(pooled: Pooled, width: float) -> np.ndarray:
+        steady = _blurred(pooled.map, width)
+        return np.where(steady > 0, steady, _blurred(pooled.scatter.own, width)) + 1e-20
+
+    fine, coarse = (np.log(smooth(baseline, width) / (cost.value * smooth(other, width))) for width in SCALES)
+    fine_sign, coarse_sign = (
+        np.sign(scores) * _discoveries(2 * ndtr(-abs(scores)))
+        for scores in _standard_scores(baseline, other, cost)
+    )
+    # A wide neighbourhood fills the gaps, but claims no more than the near one shows.
+    sign = np.where(fine_sign, fine_sign, coarse_sign)
+    size = np.where(fine_sign, fine * sign, np.minimum(fine * sign, coarse * sign))
+    return np.exp(np.where(size > SMALLEST_GAIN, size * sign, 0)).astype(np.float32)
 
 
 def error_spectrum(replicates: np.ndarray, centre: np.ndarray) -> np.ndarray:

@@ -1,23 +1,20 @@
 """Noise and error of images. docs/variance.md defines each measure."""
 
+import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
-from tracer.analysis.intervals import NAN, Estimate, estimate, jackknifed_mean
+from tracer.analysis.intervals import Estimate, estimate, jackknifed_mean
 from tracer.engine.adaptive import DARK
 
 TRIMMED_SHARE = 0.001
 DEFINITION = (
-    "Relative variance: the mean of variance / (reference² + 0.01), without the worst 0.1% of pixels."
+    "Relative variance: the mean of variance / (pixel² + 0.01), measured with each sample capped, "
+    "so that fireflies cannot move it. Uncapped: the same for the samples as they are."
 )
-FEW_PIXELS = 30
-BIAS_BLOCKS = 4
-BIAS_ALARM = 0.001
-ROUNDING_SLACK = 1e-5
-FIREFLY_ALARM = 1e-4
+FEW_PIXELS, FEW_IN_THE_TAIL = 30, 5
 FLIP_REPLICATES = 3
 
 
@@ -27,10 +24,29 @@ class Reference:
     noise: np.ndarray
     """The variance of `image`, or zeros where that is unknown."""
     label: str = ""
+    samples: int = 0
+    """For each pixel, if its noise is known."""
 
-    @property
+    @staticmethod
+    def of(replicates: np.ndarray, spp: int) -> "Reference":
+        count = len(replicates)
+        mean, noise = (
+            replicates.mean(axis=0, dtype=float),
+            replicates.var(axis=0, ddof=1, dtype=float) / count,
+        )
+        return Reference(mean.astype(np.float32), noise, f"{spp * count:,} spp", spp * count)
+
+    @cached_property
     def weights(self) -> np.ndarray:
-        return 1 / (np.square(self.image, dtype=float) + DARK)
+        return relative_weights(self.image)
+
+    def implied_variance(self, spp: int) -> np.ndarray:
+        """What its own noise would be with so few samples. It has seen rare events that they may miss."""
+        return self.noise * (self.samples / spp)
+
+
+def relative_weights(image: np.ndarray) -> np.ndarray:
+    return 1 / (np.square(image, dtype=float) + DARK)
 
 
 def grey(image: np.ndarray) -> np.ndarray:
@@ -44,12 +60,23 @@ def trimmed(values: np.ndarray) -> np.ndarray:
 
 
 def relative_variance(variance: np.ndarray, reference: np.ndarray) -> float:
+    """For images from any renderer, whose samples are not to be had: the worst pixels are left out."""
     return float(trimmed(grey(variance / (np.square(reference, dtype=float) + DARK))).mean())
 
 
-def is_spread_out(values: np.ndarray) -> bool:
-    """Whether enough pixels share in a sum for its interval to hold (Kish's effective sample size)."""
-    return bool(values.sum() ** 2 >= FEW_PIXELS * np.square(values).sum())
+def _effective_size(values: np.ndarray) -> float:
+    """How many equal terms would make up their sum as evenly (Kish 1965)."""
+    shares = values / values.sum() if values.any() else np.zeros(1)
+    return float(1 / np.square(shares).sum()) if shares.any() else math.inf
+
+
+def is_well_founded(variances: np.ndarray) -> bool:
+    """Whether an interval holds for the sum of this map.
+
+    Enough pixels must share in the sum. Its error goes with their squares, and no one or two may decide that.
+    """
+    values = np.abs(variances, dtype=float)
+    return _effective_size(values) >= FEW_PIXELS and _effective_size(np.square(values)) >= FEW_IN_THE_TAIL
 
 
 def flip(image: np.ndarray, reference: np.ndarray) -> tuple[float, np.ndarray]:
@@ -61,70 +88,7 @@ def flip(image: np.ndarray, reference: np.ndarray) -> tuple[float, np.ndarray]:
     return float(mean), errors.reshape(image.shape[:2])
 
 
-class UncertainMap(NamedTuple):
-    values: np.ndarray
-    variances: np.ndarray
-    """Of the values, as estimates."""
-
-
-@dataclass(frozen=True)
-class Noise:
-    """What a stack of replicates says about itself. The statistics are jackknifed."""
-
-    mean: np.ndarray
-    variance_map: np.ndarray | None
-    fireflies: np.ndarray
-    """The pixels whose variance comes almost wholly from one bright replicate."""
-    variance: np.ndarray
-    rel_variance: np.ndarray
-    rel_variance_untrimmed: np.ndarray
-    reliable: tuple[bool, bool, bool] = (True, True, True)
-    relative: UncertainMap | None = None
-    """Relative variance, in grey."""
-
-
-def measure_noise(replicates: np.ndarray, reference: Reference) -> Noise:
-    """Goes through the replicates one at a time, since they may be on disk and many."""
-    count, weights = len(replicates), reference.weights
-    mean = replicates.mean(axis=0, dtype=float)
-    if count < 3:
-        unknown = np.array([NAN])
-        return Noise(mean.astype(np.float32), None, np.zeros(mean.shape[:2], bool), unknown, unknown, unknown)
-    squares = sum((np.square(image - mean) for image in replicates), np.zeros_like(mean))
-    plain, relative = grey(squares), grey(squares * weights)
-    maps = plain / (count - 1), trimmed(relative) / (count - 1), relative / (count - 1)
-    rows, fireflies = [[part.mean() for part in maps]], np.zeros(plain.shape, bool)
-    scatter = np.zeros_like(relative)
-    outlier = stdtrit(count - 2, 1 - FIREFLY_ALARM / count) ** 2 / (count - 2)  # Grubbs's test.
-    for image in replicates:
-        deviation = image - mean
-        share = np.square(deviation) * (count / (count - 1))
-        own = grey(share * weights)
-        others = np.maximum(relative - own, 0)
-        rows.append(
-            [
-                np.mean(part) / (count - 2)
-                for part in (np.maximum(plain - grey(share), 0), trimmed(others), others)
-            ]
-        )
-        scatter += np.square(own / count - relative / (count * (count - 1)))
-        fireflies |= (own > outlier * others) & (grey(deviation) > 0) & (own > 0.01)
-    statistics = np.array(rows).T
-    reliable = (is_spread_out(maps[0]), is_spread_out(maps[1]), is_spread_out(maps[2]))
-    variance_map = (squares / (count - 1)).astype(np.float32)
-    return Noise(
-        mean.astype(np.float32),
-        variance_map,
-        fireflies,
-        statistics[0],
-        statistics[1],
-        statistics[2],
-        reliable,
-        UncertainMap(maps[2], scatter * (count / (count - 1))),
-    )
-
-
-def squared_error(replicates: np.ndarray, reference: Reference, relative: bool) -> Estimate:
+def squared_error(replicates: np.ndarray, reference: Reference, relative: bool, spp: int = 1) -> Estimate:
     """The mean squared error of one replicate, less the part that is the reference's own noise."""
     weights = reference.weights if relative else np.ones(1)
     noise = grey(reference.noise * weights)
@@ -135,31 +99,6 @@ def squared_error(replicates: np.ndarray, reference: Reference, relative: bool) 
         errors.append(squared.mean() - noise.mean())
         pooled += squared
     shared_variance = 2 * float(np.square(noise).sum()) / noise.size**2
-    found = estimate(jackknifed_mean(np.array(errors)), shared_variance, is_spread_out(pooled))
+    seen = np.maximum(pooled / len(replicates), grey(reference.implied_variance(spp) * weights))
+    found = estimate(jackknifed_mean(np.array(errors)), shared_variance, is_well_founded(seen))
     return replace(found, low=min(0.0, found.value)) if found.low < 0 else found
-
-
-def _block_sums(image: np.ndarray) -> np.ndarray:
-    """The whole image first, then a grid of blocks."""
-    sums = grey(image).astype(float)
-    for axis, size in enumerate(sums.shape):
-        sums = np.add.reduceat(sums, np.unique(np.arange(BIAS_BLOCKS) * size // BIAS_BLOCKS), axis)
-    return np.append(sums.sum(), sums)
-
-
-def bias(replicates: np.ndarray, reference: Reference) -> tuple[Estimate, float]:
-    """The error of the image's mean, as a fraction of it, and the p-value of "there is no bias anywhere".
-
-    The test is Student's on the whole image and on each block, with Bonferroni's correction.
-    """
-    truth, count = _block_sums(reference.image), len(replicates)
-    # The channels of a pixel are taken to vary together, which errs on the side of caution.
-    noise = _block_sums(np.square(grey(np.sqrt(reference.noise)))[..., None].repeat(3, axis=2))
-    differences = np.array([_block_sums(image) for image in replicates]) - truth
-    scale = abs(truth[0]) or 1.0
-    overall = estimate(jackknifed_mean(differences[:, 0] / scale), noise[0] / scale**2)
-    if count < 3:
-        return overall, NAN
-    excess = np.maximum(abs(differences.mean(axis=0)) - ROUNDING_SLACK * abs(truth), 0)
-    t = excess / np.sqrt(differences.var(axis=0, ddof=1) / count + noise + 1e-60)
-    return overall, min(2 * len(t) * float(stdtr(count - 1, -t.max())), 1.0)

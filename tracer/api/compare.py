@@ -3,12 +3,13 @@
 import logging
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Unpack
+from time import monotonic
+from typing import Any, Self, Unpack
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.maps import Crop
@@ -30,9 +31,10 @@ from tracer.scene.oversights import warn_of_oversights
 from tracer.scene.staging import View, staged
 from tracer.study.contenders import Contender, Entrants, entered, line_up
 from tracer.study.folder import StudyFiles, lock_on_study
-from tracer.study.measuring import findings_of
+from tracer.study.measuring import Measurer
 from tracer.study.naming import unique_name
 from tracer.study.outcome import Study
+from tracer.study.precision import tighten
 from tracer.study.store import Store
 from tracer.study.trials import Trials, least_count, requests_of, take_up_earlier_work
 
@@ -43,6 +45,28 @@ log = logging.getLogger(__name__)
 class _Budget(Model):
     replicates: int = Field(ge=3)
     time: float | None = Field(gt=0, le=1e6)
+    precision: float | None
+    time_limit: float | None = Field(gt=0)
+
+    @field_validator("precision", mode="before")
+    @classmethod
+    def _as_a_fraction(cls, given: Any) -> float | None:
+        if given is None:
+            return None
+        with suppress(ValueError, TypeError):
+            text = str(given).strip()
+            fraction = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+            if 0 < fraction < 1:
+                return fraction
+        raise ValueError(f"expected a share below 100%, such as 2% or 0.02, got {given}")
+
+    @model_validator(mode="after")
+    def _limit_goes_with_precision(self) -> Self:
+        if self.time_limit and not self.precision:
+            raise ValueError(
+                "--time-limit bounds --precision. Add that, or use --time to give samplers equal time"
+            )
+        return self
 
 
 def _users_reference(source: ImageLike, common: RenderRequest) -> Reference:
@@ -97,6 +121,15 @@ def _warn_of_unequal_times(findings: SceneFindings, seconds: float) -> None:
             )
 
 
+def _warn_about(found: list[SceneFindings], scenes: list[Scene], seconds: float | None) -> None:
+    for findings, scene in zip(found, scenes, strict=True):
+        warn_if_black(scene, findings.entries[0].noise.mean)
+        if seconds:
+            _warn_of_unequal_times(findings, seconds)
+    for name in dict.fromkeys(name for findings in found for name in findings.barred):
+        log.warning(f"{name} is biased, so its variance flatters it. `tracer samplers --check` can find why.")
+
+
 def compare(
     scenes: Scene | str | Path | Sequence[Scene | str | Path],
     samplers: Entrants = defaults.STUDY_SAMPLERS,
@@ -106,6 +139,8 @@ def compare(
     *,
     baseline: SamplerLike = defaults.BASELINE,
     time: float | None = None,
+    precision: float | str | None = None,
+    time_limit: float | None = None,
     adaptive: bool = False,
     crops: Sequence[Crop] = (),
     sheet_rows: Sequence[str] = defaults.SHEET_ROWS,
@@ -140,6 +175,10 @@ def compare(
         The sampler that gains are measured against, or its name among `samplers`. It always takes part.
     time
         Seconds for one image, in place of equal counts.
+    precision
+        Such as 0.02 or "2%". Replicates are added until every gain's 95% interval is that tight, either way.
+    time_limit
+        Seconds after which `precision` adds no more. None is 300.
     adaptive
         Add an adaptive twin of each sampler.
     crops
@@ -175,8 +214,11 @@ def compare(
     >>> [row["sampler"] for row in compare("shadows", "sobol", spp=4, size=32).rows]
     ['independent', 'sobol']
     """
+    started = monotonic()
     check_exposure(exposure)
-    budget = validated(_Budget, {"replicates": replicates, "time": time})
+    budget = validated(
+        _Budget, {"replicates": replicates, "time": time, "precision": precision, "time_limit": time_limit}
+    )
     hardware = validated(Hardware, {"threads": threads, "scheduler": scheduler, "device": device})
     if time is not None and spp is not None:
         raise TracerError("Samplers get either equal counts or equal time. Give --spp or --time, not both.")
@@ -214,17 +256,19 @@ def compare(
             {name: [(t.label, t.request.spp) for t in plan.planned] for name, plan in plans.items()}
         ).check(folder)
         take_up_earlier_work(list(plans.values()), store, checkpoint, meter)
-        found: list[SceneFindings] = []
-        for name, plan in plans.items():
-            plan.run(checkpoint)
-            found.append(findings_of(name, plan, given, hardware, crops, sheet_spp, exposure))
-            warn_if_black(plan.scene, found[-1].entries[0].noise.mean)
-            if budget.time:
-                _warn_of_unequal_times(found[-1], budget.time)
-        for name in dict.fromkeys(name for findings in found for name in findings.biased_samplers):
-            log.warning(
-                f"{name} is biased, so its variance flatters it. `tracer samplers --check` can find why."
-            )
+        measurer = Measurer(given, hardware, crops, sheet_spp, exposure)
+
+        def measure() -> list[SceneFindings]:
+            for plan in plans.values():
+                plan.run(checkpoint)
+            return [measurer.findings(name, plan) for name, plan in plans.items()]
+
+        if budget.precision:
+            deadline = started + (budget.time_limit or defaults.PRECISION_SECONDS)
+            found = tighten(list(plans.values()), measure, budget.precision, deadline, folder)
+        else:
+            found = measure()
+        _warn_about(found, [plan.scene for plan in plans.values()], budget.time)
         study = Study(found, exposure, tuple(listed(sheet_rows)))
         if output is not None:
             study.save(output)

@@ -8,6 +8,7 @@ DEVICE = "cpu"
 
 STUDY_SAMPLERS = ("independent", "stratified", "poisson", "sobol")
 STUDY_COUNTS = (4, 16, 64)
+PRECISION_SECONDS = 300
 BASELINE = "independent"
 SHEET_ROWS = ("image", "crop", "variance", "gain", "spectrum")
 

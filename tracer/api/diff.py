@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tracer.analysis import metrics
+from tracer.analysis.bias import mean_error
 from tracer.analysis.metrics import Reference
 from tracer.api import defaults
 from tracer.report.colors import to_srgb
@@ -110,7 +111,7 @@ def diff(
                 "rel_mse_trimmed": float(
                     metrics.trimmed(errors[-1] - metrics.grey(truth.noise * truth.weights)).mean()
                 ),
-                "bias": metrics.bias(image[None], truth)[0].value,
+                "bias": mean_error(image[None], truth).value,
                 "flip": flip,
                 "rel_variance": math.nan
                 if variance is None

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import tracer
 from tracer.api import defaults
 from tracer.cli import options as o
-from tracer.cli.terminal import print_table, progress_bar, say
+from tracer.cli.terminal import print_paragraph, print_table, progress_bar, say
 
 
 @o.taking(o.long_runs, o.scene_changes)
@@ -38,6 +38,16 @@ def compare(
     time: Annotated[
         float | None, Option(metavar="SECONDS", help="Equal time for one image, in place of equal counts.")
     ] = None,
+    precision: Annotated[
+        str | None,
+        Option(metavar="P%", help="Add replicates until every gain is known this well, such as 2%."),
+    ] = None,
+    time_limit: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS", help=f"When --precision gives up. By default {defaults.PRECISION_SECONDS}."
+        ),
+    ] = None,
     adaptive: Annotated[bool, Option("--adaptive", help="Add an adaptive twin of each sampler.")] = False,
     crop: Annotated[
         list[str] | None,
@@ -62,8 +72,7 @@ def compare(
     """Compare samplers: ranked tables with intervals, figures and LaTeX for a paper, and a web page."""
     counts = o.parse_numbers(spp, "--spp", "4,16,64", any_length=True)
     crops = [o.parse_numbers(text, "--crop", "0,0,32,32") for text in crop or ()]
-    from tracer.analysis.metrics import DEFINITION
-    from tracer.report.tables import KEY, gain_definition
+    from tracer.report.tables import notes_on
 
     with progress_bar() as progress:
         study = tracer.compare(
@@ -74,6 +83,8 @@ def compare(
             seed,
             baseline=baseline,
             time=time,
+            precision=precision,
+            time_limit=time_limit,
             adaptive=adaptive,
             crops=crops,
             sheet_rows=sheet_rows.replace(",", " ").split(),
@@ -88,18 +99,10 @@ def compare(
     if as_json:
         print((output / "results.json").read_text("utf-8"))
     else:
-        fixed = dict.fromkeys(
-            e.sampler for scene in study.scenes for e in scene.entries if not e.run.randomised
-        )
+        print_paragraph(study.verdict)
         for table in study.tables():
             print_table(table)
-        print(
-            DEFINITION,
-            gain_definition(study.scenes[0]),
-            KEY,
-            *(f"{name} is not randomised: it has error (rel. MSE) but no variance." for name in fixed),
-            sep="\n",
-        )
+        print_paragraph(notes_on(study.scenes))
     beside = "sheet and convergence (.png, .pdf) and results (.csv, .json, .tex)"
     say(f"Wrote {output / 'index.html'}, and beside it {beside}.")
     if open_page:

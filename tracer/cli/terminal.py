@@ -1,7 +1,9 @@
 """What the commands show: messages and progress on stderr, tables on stdout."""
 
 import logging
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -89,6 +91,12 @@ def print_rows(headings: list[str], rows: list[list[str]], title: str = "", nume
     if title:
         console.print(Text(title, "bold"))
     console.print(grid)
+
+
+def print_paragraph(text: str) -> None:
+    """On a terminal it breaks between words. In a pipe it is one line."""
+    width = min(shutil.get_terminal_size().columns, 110)
+    print(textwrap.fill(text, width, break_on_hyphens=False) if sys.stdout.isatty() else text, end="\n\n")
 
 
 def print_table(table: "TextTable") -> None:

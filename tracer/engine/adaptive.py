@@ -48,6 +48,17 @@ def relative_deviation(pilots: np.ndarray) -> np.ndarray:
     return np.sqrt(near + WIDE_WEIGHT * _blurred(_blurred(near, 2), 4), dtype=float)
 
 
+def _levels(spp: int) -> tuple[int, int]:
+    """The lowest and highest power of two that a pixel can get."""
+    return int(np.log2(max(spp * FLOOR_SHARE, 1))), min(int(np.log2(spp * CEILING)), 29)
+
+
+def usual_counts(spp: int) -> list[int]:
+    """Those that the sampler may be asked for, but for that of the one pixel that takes what is left."""
+    lowest, highest = _levels(spp)
+    return [pilot_plan(spp)[1], *(1 << level for level in range(lowest, highest + 1))]
+
+
 def _promotions(wishes: np.ndarray, levels: np.ndarray, spare: int) -> tuple[np.ndarray, int]:
     """For each level, how many pixels rise above it, and how many of the `spare` samples are then left.
 
@@ -86,8 +97,7 @@ def allocate(deviation: np.ndarray, spp: int) -> np.ndarray:
     """
     renders, samples = pilot_plan(spp)
     budget = (spp - renders * samples) * deviation.size
-    lowest = int(np.log2(max(spp * FLOOR_SHARE, 1)))
-    highest = min(int(np.log2(spp * CEILING)), 29)
+    lowest, highest = _levels(spp)
     wishes = np.log2(deviation.ravel() + 1e-6 * (deviation.mean() or 1))
     order = np.argsort(-wishes, kind="stable")
 

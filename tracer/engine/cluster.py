@@ -56,13 +56,13 @@ def _unpacked(pickled: bytes) -> Randomisation:
     return sampler
 
 
-def _trace(resident: str, parts: list[tuple[Any, Any, range]]) -> list[Outcome]:
+def _trace(resident: str, parts: list[tuple[Any, ...]]) -> list[Outcome]:
     worker = distributed.get_worker()
     if (tracer := worker.plugins[resident].tracer) is None:
         raise TracerError(
             f"The worker {worker.address} runs another version of tracer. Install the same on all."
         )
-    return [tracer.trace(_unpacked(sampler), pixels, samples) for sampler, pixels, samples in parts]
+    return [tracer.trace(_unpacked(sampler), *rest) for sampler, *rest in parts]
 
 
 def _check_versions(client: Any) -> None:
@@ -145,7 +145,9 @@ class Cluster(Workers):
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         under_way: deque[tuple[list[Unit], Any]] = deque()
         for group in self._groups(iter(units)):
-            parts = [(self._sampler_of(unit.source), unit.pixels, unit.samples) for unit in group]
+            parts = [
+                (self._sampler_of(unit.source), unit.pixels, unit.samples, unit.source.cap) for unit in group
+            ]
             under_way.append((group, self._client.submit(_trace, self._name, parts, pure=False)))
             if len(under_way) > 4 * self.count:
                 yield from self._collect(*under_way.popleft())

@@ -40,14 +40,13 @@ class Gpu(Workers):
 
     def _trace(self, sampler: DeviceStruct, group: list[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         watch = Stopwatch()
-        job = new_job(
-            self._window, np.concatenate([positions_of(unit.pixels) for unit in group]), group[0].samples
-        )
+        positions = np.concatenate([positions_of(unit.pixels) for unit in group])
+        job = new_job(self._window, positions, group[0].samples, group[0].source.cap)
         on_device = DeviceStruct(job)
         launch_threads(follow_paths, THREADS, self._scene, sampler, self._work, on_device)
         launch_threads(add_up_paths, len(job.pixels), self._work, on_device)
-        on_device.memory.fetch(job.sums)
-        on_device.memory.fetch(job.non_finite)
+        for table in filter(len, (job.sums, job.non_finite, job.capped, job.squares)):
+            on_device.memory.fetch(table)
         start, seconds_each = 0, watch.seconds / len(job.pixels)
         for unit in group:
             rows = slice(start, start := start + len(unit.pixels))

@@ -29,12 +29,14 @@ class Identity(Model):
     max_depth: int
     filter: str
     stream: int = 0
+    cap: float | None = None
+    """Of a study's extra layers. It changes no image, so it is among no `differences`."""
     renderer: str = "1"
     """The first release did not record it, and was revision 1."""
 
     @property
     def key(self) -> str:
-        """Equal for two requests exactly when they have no `differences`."""
+        """Equal for two requests exactly when they have one cap and no `differences`."""
         return hashlib.sha256(self.model_dump_json(include=set(Identity.model_fields)).encode()).hexdigest()
 
     def differences(self, wanted: "Identity", ignoring: Collection[str] = ()) -> list[str]:

@@ -4,12 +4,13 @@ import itertools
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from functools import partial
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import cache, partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tracer.basics.errors import TracerError
 from tracer.basics.timing import Stopwatch
 from tracer.engine import adaptive
 from tracer.engine.progress import Meter
@@ -47,14 +48,15 @@ class Renderer:
         meter: Meter | None = None,
         pack: Callable[[Scene, int], PackedScene] = pack_scene,
     ) -> None:
-        self.scene, self._hardware, self._pack, self._meter = scene, hardware, pack, meter or Meter()
+        self.scene, self._hardware, self._meter = scene, hardware, meter or Meter()
+        self._pack = cache(partial(pack, scene))
         _, _, self.width, self.height = scene.film.window
         self.pixels = range(self.width * self.height)
         self._workers: Workers | None = None
 
     def _hire(self) -> Workers:
         hardware = self._hardware
-        pack = partial(self._pack, self.scene)
+        pack = self._pack
         window = self.scene.film.window
         if hardware.device == "cuda":
             from tracer.engine.gpu import Gpu
@@ -78,6 +80,11 @@ class Renderer:
             self._workers.close()
             self._workers = None
 
+    def glimpse(self, source: Pass) -> np.ndarray:
+        """The mean of each of a few pixels, with a few samples."""
+        sums = [outcome.sums[IMAGE] for _, outcome in self.start().outcomes(cut(source))]
+        return np.concatenate(sums) / source.count
+
     def _allocation(self, request: RenderRequest, replicate: int) -> np.ndarray:
         """The samples for each pixel of an adaptive replicate, from a pilot of its own."""
         renders, samples = adaptive.pilot_plan(request.spp)
@@ -98,14 +105,18 @@ class Renderer:
         """Those of one replicate."""
         sampler, spp, stream = request.sampler, request.spp, (request.seed, request.stream, number)
         if not request.adaptive:
-            yield Pass(number, randomise(sampler, spp, *stream), spp, self.pixels)
+            yield Pass(number, randomise(sampler, spp, *stream), spp, self.pixels, request.cap)
             return
         counts = self._allocation(request, number)
         if number == tally.start:
             tally.counts = counts + math.prod(adaptive.pilot_plan(spp))
         for count in np.unique(counts).tolist():
             yield Pass(
-                number, randomise(sampler, count, *stream, count), count, np.flatnonzero(counts == count)
+                number,
+                randomise(sampler, count, *stream, count),
+                count,
+                np.flatnonzero(counts == count),
+                request.cap,
             )
 
     def _left_to_do(self, passes: Iterable[Pass], units_done: int) -> Iterator[Iterator[Unit]]:
@@ -153,6 +164,13 @@ class Renderer:
                     yield unit
 
         return ((owners.popleft(), unit, outcome) for unit, outcome in self.start().outcomes(units()))
+
+    def warm_up(self, request: RenderRequest) -> None:
+        """Do what a sampler does only once for a count, so that its first replicate does not pay for that."""
+        if not request.sampler.prepares_untimed:
+            for count in adaptive.usual_counts(request.spp) if request.adaptive else [request.spp]:
+                with suppress(TracerError):  # An adaptive render may never need a count that is refused.
+                    randomise(request.sampler, count, request.seed, PILOT)
 
     def take_turns(self, turns: Iterable[Turn], guard: Guard = unguarded) -> Iterator[Turn]:
         """Render single replicates of several requests, and yield each as it is finished.

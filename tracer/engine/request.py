@@ -1,18 +1,21 @@
 """What a render is asked to do, and on what."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal, Self
 
 from pydantic import Field, InstanceOf, model_validator
 
+from tracer.basics.errors import TracerError
 from tracer.basics.models import Model, validated
 from tracer.basics.version import __version__
-from tracer.engine.adaptive import pilot_plan
+from tracer.engine.adaptive import pilot_plan, usual_counts
 from tracer.engine.identity import Identity
 from tracer.engine.record import RECORD_VERSION, RunRecord
 from tracer.engine.revision import RENDERER
 from tracer.engine.workers import available_cores
 from tracer.samplers import Sampler
+from tracer.samplers.base import Fingerprint, hash_of
 from tracer.scene import Scene
 from tracer.scene.model import MAX_SAMPLES
 
@@ -32,6 +35,8 @@ class RenderRequest(Model):
     seed: int = Field(0, ge=0, lt=1 << 128)
     adaptive: bool = False
     stream: int = MAIN
+    cap: float | None = None
+    """Asks for the layers that a study measures by. The image is never capped."""
 
     @classmethod
     def checked(cls, scene: Scene, **settings: Any) -> "RenderRequest":
@@ -48,9 +53,17 @@ class RenderRequest(Model):
     def varied(self, **changes: Any) -> "RenderRequest":
         return self.checked(**{name: getattr(self, name) for name in type(self).model_fields} | changes)
 
+    def _fingerprint(self) -> Fingerprint:
+        """An adaptive render asks its sampler for other counts too."""
+        code, points = self.sampler.fingerprint(self.spp)
+        for count in usual_counts(self.spp) if points and self.adaptive else ():
+            with suppress(TracerError):  # The render may never need a count that the sampler refuses.
+                points = hash_of(f"{points}{self.sampler.fingerprint(count)}".encode())
+        return Fingerprint(code, points)
+
     @cached_property
     def identity(self) -> Identity:
-        film, fingerprint = self.scene.film, self.sampler.fingerprint(self.spp)
+        film, fingerprint = self.scene.film, self._fingerprint()
         return Identity(
             scene_hash=self.scene_hashes["scene"],
             part_hashes={part: digest[:12] for part, digest in self.scene_hashes.items() if part != "scene"},
@@ -65,6 +78,7 @@ class RenderRequest(Model):
             max_depth=self.scene.max_depth,
             filter=film.filter.type,
             stream=self.stream,
+            cap=self.cap,
             renderer=RENDERER,
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from tracer.engine.units import Outcome, Unit
-from tracer.transport.jobs import IMAGE, Layers
+from tracer.transport.jobs import IMAGE, Layers, means_of
 
 
 @dataclass
@@ -58,13 +58,13 @@ class Tally:
 
     def _finish_pixels(self, unit: Unit) -> None:
         self.pixels += len(unit.pixels)
-        share = 1 / unit.source.count
+        means = means_of(self.partial, unit.source.count)
         if self.replicate > self.start:
-            self._add_replicate(unit.where, (self.partial[IMAGE] * share).astype(np.float32))
+            self._add_replicate(unit.where, means[IMAGE].astype(np.float32))
             return
-        self.first = self.first or {name: np.zeros(self.mean.shape, np.float32) for name in self.partial}
-        for name, sums in self.partial.items():
-            self.first[name][unit.where] = sums * share
+        self.first = self.first or {name: np.zeros(self.mean.shape, np.float32) for name in means}
+        for name, layer in means.items():
+            self.first[name][unit.where] = layer
         self.mean[unit.where] = self.first[IMAGE][unit.where]
 
     def _add_replicate(self, where: slice | np.ndarray, image: np.ndarray) -> None:

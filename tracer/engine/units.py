@@ -23,6 +23,7 @@ class Pass:
     count: int
     pixels: range | np.ndarray
     """Positions in the window, counted row by row."""
+    cap: float | None = None
 
 
 @dataclass(frozen=True)

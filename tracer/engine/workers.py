@@ -16,8 +16,9 @@ from tracer.lanes import Bundle, Int, Memory, Struct, Table, current_target, lau
 from tracer.samplers.base import Randomisation
 from tracer.transport.jobs import Job, Sum
 from tracer.transport.packing import PackedScene
-from tracer.transport.wavefront import new_wave, trace_paths
+from tracer.transport.wavefront import WAVE, new_wave, trace_paths
 
+NO_SUMS = Table.zeros(Sum, 0)
 Window = tuple[int, int, int, int]
 Packer = Callable[[int], PackedScene]
 """Packs the scene with nodes of the given width."""
@@ -27,13 +28,13 @@ def positions_of(pixels: range | np.ndarray) -> np.ndarray:
     return np.arange(pixels.start, pixels.stop, dtype=np.uint32) if isinstance(pixels, range) else pixels
 
 
-def new_job(window: Window, positions: np.ndarray, samples: range) -> Job:
+def new_job(window: Window, positions: np.ndarray, samples: range, cap: float | None) -> Job:
     left, top, width, _ = window
     rows = positions // width
     pixels = Table[Any](((rows + top) << 16 | positions - rows * width + left).astype(np.uint32, copy=False))
-    return Job(
-        pixels, samples.start, len(samples), Table.zeros(Sum, len(pixels)), Table.zeros(Int, len(pixels))
-    )
+    sums, non_finite = Table.zeros(Sum, len(pixels)), Table.zeros(Int, len(pixels))
+    capped, squares = (Table.zeros(Sum, len(pixels)) if cap else NO_SUMS for _ in range(2))
+    return Job(pixels, samples.start, len(samples), sums, non_finite, cap or 0.0, capped, squares)
 
 
 def outcome_of(job: Job, seconds: float, rows: slice = slice(None)) -> Outcome:
@@ -53,15 +54,27 @@ class UnitTracer:
     def _struct(self, bundle: Bundle) -> Struct:
         return Struct(bundle, Memory(self._target))
 
-    def trace(self, sampler: Randomisation, pixels: range | np.ndarray, samples: range) -> Outcome:
-        local, started = self._local, time.perf_counter()
-        if not hasattr(local, "wave"):
-            local.wave, local.sampler = self._struct(new_wave(self._packed)), None
+    def _launch(self, sampler: Randomisation, job: Job) -> None:
+        local = self._local
         if local.sampler is not sampler:
             local.sampler, local.sampler_struct = sampler, self._struct(sampler)
-        job = new_job(self._window, positions_of(pixels), samples)
         launch(trace_paths, self._scene, local.sampler_struct, local.wave, job, target=self._target)
+
+    def trace(
+        self, sampler: Randomisation, pixels: range | np.ndarray, samples: range, cap: float | None
+    ) -> Outcome:
+        if not hasattr(self._local, "wave"):
+            self._local.wave, self._local.sampler = self._struct(new_wave(self._packed)), None
+            if cap:  # A study's units are timed, and none should pay for a thread's first use of its memory.
+                self._launch(sampler, new_job(self._window, self._scattered_pixels(), samples[:1], None))
+        started = time.perf_counter()
+        job = new_job(self._window, positions_of(pixels), samples, cap)
+        self._launch(sampler, job)
         return outcome_of(job, time.perf_counter() - started)
+
+    def _scattered_pixels(self) -> np.ndarray:
+        _, _, width, height = self._window
+        return np.linspace(0, width * height - 1, WAVE, dtype=np.uint32)
 
 
 def available_cores() -> int:
@@ -87,7 +100,9 @@ class Threads(Workers):
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         under_way: deque[tuple[Unit, Future[Outcome]]] = deque()
         for unit in units:
-            future = self._pool.submit(self._tracer.trace, unit.source.sampler, unit.pixels, unit.samples)
+            future = self._pool.submit(
+                self._tracer.trace, unit.source.sampler, unit.pixels, unit.samples, unit.source.cap
+            )
             under_way.append((unit, future))
             if len(under_way) > 6 * self.count:
                 oldest, future = under_way.popleft()

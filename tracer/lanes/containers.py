@@ -12,7 +12,7 @@ import numpy as np
 
 from tracer.lanes.digests import digest_of
 from tracer.lanes.kernel import Kernel
-from tracer.lanes.values import STORAGE, dotted_names, kinds, layout_of, row_dtype
+from tracer.lanes.values import STORAGE, dotted_names, kinds, layout_of, make_frozen, row_dtype
 
 T = TypeVar("T")
 Answer = TypeVar("Answer")
@@ -116,7 +116,7 @@ class Bundle:
     """Base of groups of containers and uniform settings. Kernels receive bundles by reference."""
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, eq=False)(cls)
+        make_frozen(cls)
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,6 @@ def struct_dtype(layout: Any) -> np.dtype:
 @cache
 def signature(kernel: Kernel) -> tuple[tuple[Any, ...], Any]:
     """The layouts of an entry kernel's parameters, and of its result or None."""
-    layouts = {name: layout_of(hint) for name, hint in kernel.function.__annotations__.items()}
+    layouts = {name: layout_of(hint) for name, hint in kernel.annotations.items()}
     result = layouts.pop("return", None)
     return tuple(layouts.values()), result

@@ -1,5 +1,6 @@
 """The decorators that mark a function as lane code. Nothing is compiled until it is launched."""
 
+import inspect
 import zlib
 from collections.abc import Callable
 from functools import update_wrapper
@@ -15,6 +16,14 @@ class Kernel:
         self.inline = inline
         self.number = zlib.crc32(function.__name__.encode())
         """Stands for its address in a program that has it built in."""
+
+    @property
+    def annotations(self) -> dict[str, Any]:
+        """As types, also under `from __future__ import annotations`."""
+        try:
+            return inspect.get_annotations(self.function, eval_str=True)
+        except NameError:  # Only an entry kernel's are needed, and those of others may name anything.
+            return inspect.get_annotations(self.function)
 
     @property
     def is_built_in(self) -> bool:

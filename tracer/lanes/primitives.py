@@ -6,7 +6,7 @@ from typing import Any
 
 from tracer.lanes.containers import Queue, Table
 from tracer.lanes.kernel import primitive
-from tracer.lanes.values import Float, Int, Mask, UInt
+from tracer.lanes.values import Double, Float, Int, Mask, UInt
 
 # Lane by lane. Given a vector or record, these act on each of its numbers.
 
@@ -54,6 +54,11 @@ def rounded_product(a: Float, b: Float) -> Float:
 @primitive
 def to_float(x: Any) -> Float:
     """The nearest float32."""
+
+
+@primitive
+def to_double(x: Any) -> Double:
+    """The same number as a float64."""
 
 
 @primitive

@@ -5,6 +5,7 @@ all lanes when the two meet. Python literals take the type of the other operand,
 float64 and `UInt` hashes wrap. A `Record` is a group of such values with named fields.
 """
 
+import inspect
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from enum import Enum
@@ -44,12 +45,18 @@ Double: TypeAlias = Annotated[Any, Kind.DOUBLE]
 STORAGE = {Kind.MASK: "i4", Kind.INT: "i4", Kind.UINT: "u4", Kind.FLOAT: "f4", Kind.DOUBLE: "f8"}
 
 
+def make_frozen(group: type) -> None:
+    """Turn it into a dataclass whose fields have types, also under `from __future__ import annotations`."""
+    group.__annotations__ = inspect.get_annotations(group, eval_str=True)
+    dataclass(frozen=True, eq=False)(group)
+
+
 @dataclass_transform(frozen_default=True)
 class Record:
     """Base of immutable groups of lane values. Subclasses list their fields like a dataclass."""
 
     def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, eq=False)(cls)
+        make_frozen(cls)
 
 
 class Vector(Record):

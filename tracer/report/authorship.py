@@ -3,6 +3,7 @@
 Pictures carry a signature in their metadata, and the other files are known by how they begin.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +23,7 @@ BEGINNINGS = {
 }
 """The first bytes, and any that follow soon after."""
 HEAD_BYTES = 1 << 14
-RELEASED_DPI = 200
+RELEASED_DPI, POINTS_PER_INCH = 200, 72
 
 
 def _png_info(path: Path) -> dict:
@@ -57,17 +58,34 @@ def is_signed(path: Path) -> bool:
     return False
 
 
-def is_released_figure(path: Path) -> bool:
-    """The first release signed no figure. Its settings are the only mark, where the format keeps them."""
+def unsigned_figure_inches(path: Path) -> tuple[float, float] | None:
+    """The size of a figure with the settings of the first release, which signed none."""
     with suppress(OSError):
-        if _is_figure_by(path, "Matplotlib"):
-            match path.suffix.lower():
-                case ".png":
-                    return bool(round(_png_info(path).get("dpi", (0,))[0]) == RELEASED_DPI)
-                case ".pdf":
-                    return b"/CIDFontType2" in path.read_bytes()
-            return True
-    return False
+        if not _is_figure_by(path, "Matplotlib"):
+            return None
+        if info := _png_info(path):
+            width, height = info["size"]
+            is_ours = round(info.get("dpi", (0,))[0]) == RELEASED_DPI
+            return (width / RELEASED_DPI, height / RELEASED_DPI) if is_ours else None
+        if box := re.search(rb'(?:/MediaBox \[ |viewBox=")0 0 ([\d.]+) ([\d.]+)', path.read_bytes()):
+            return float(box[1]) / POINTS_PER_INCH, float(box[2]) / POINTS_PER_INCH
+    return None
+
+
+def is_released_figure(path: Path) -> bool:
+    """Whether it also has a size that the first release gave to those of `points`, `diff` or `integrate`."""
+    if not (inches := unsigned_figure_inches(path)):
+        return False
+    width, height = inches
+
+    def is_multiple(length: float, step: float) -> bool:
+        return abs(length - step * round(length / step)) < 0.011
+
+    of_points = is_multiple(width - 0.4, 1.9) and any(
+        is_multiple(height - rest, 1.85) for rest in (0.5, 4.33)
+    )
+    of_integrals = any(is_multiple(width, panel) for panel in (4.6, 6.4)) and is_multiple(height, 3.6)
+    return of_points or of_integrals or (is_multiple(width, 2.6) and 5 < width < 8)
 
 
 def bare_png_size(path: Path) -> tuple[int, int] | None:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from tracer.analysis.entries import Entry
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.integrands import Convergence
 from tracer.analysis.intervals import Estimate
@@ -110,6 +111,15 @@ def _figure(panels: list[Panel], across: str, columns: int | None = None) -> Fig
     return figure
 
 
+def _ranked(entry: Entry, name: str) -> Estimate:
+    found, efficiency = entry.statistics[name], entry.statistics["efficiency"]
+    if entry.level:
+        return found
+    if efficiency.low > 0:
+        return Estimate(1 / efficiency.value, 1 / efficiency.high, 1 / efficiency.low)
+    return Estimate(*(entry.seconds[0] * part for part in (found.value, found.low, found.high)))
+
+
 def _variances(scene: SceneFindings) -> Panel:
     """A sampler that is not randomised has no variance, so its relative MSE stands in."""
     curves = []
@@ -117,9 +127,9 @@ def _variances(scene: SceneFindings) -> Panel:
         own = scene.of(sampler)
         name, note = ("rel_variance", "") if own[0].run.randomised else ("rel_mse", " (rel. MSE)")
         note += " (biased)" * (sampler in scene.biased_samplers)
-        values = [entry.statistics[name] for entry in own]
-        curves.append(Curve(sampler, [entry.spp for entry in own], values, slopes["rel_variance"], note))
-    return Panel(scene.title, "relative variance", curves, (-1, -1.5))
+        values = [_ranked(entry, name) for entry in own]
+        curves.append(Curve(sampler, [entry.spp for entry in own], values, slopes["slope"], note))
+    return Panel(scene.title, "relative variance" + " × seconds" * (not scene.levels[0]), curves, (-1, -1.5))
 
 
 def _gains(scene: SceneFindings) -> Panel:

@@ -8,10 +8,12 @@ import math
 import re
 from typing import Any
 
-from tracer.analysis.findings import Entry, Overall, SceneFindings
+from tracer.analysis.entries import Entry
+from tracer.analysis.findings import Overall, SceneFindings
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.metrics import DEFINITION
 from tracer.basics.version import __version__
+from tracer.report.verdict import verdict
 
 RESULTS_VERSION = 1
 
@@ -21,25 +23,25 @@ def _flat(name: str, estimate: Estimate) -> dict[str, Any]:
 
 
 def _row(scene: SceneFindings, entry: Entry) -> dict[str, Any]:
-    slopes = scene.slopes[entry.sampler]
-    estimates = entry.statistics | {
-        "slope": slopes["rel_variance"],
-        "slope_untrimmed": slopes["rel_variance_untrimmed"],
-    }
+    estimates = entry.statistics | scene.slopes[entry.sampler]
+    columns = {key: value for pair in estimates.items() for key, value in _flat(*pair).items()}
+    # Columns that were added since the first release stand last, so that the others keep their places.
+    added = {key: columns.pop(key) for key in _flat("gain_untrimmed", Estimate())} | {"cap": scene.cap}
     return {
         "scene": scene.name,
         "sampler": entry.sampler,
         "spp": entry.spp,
         "replicates": entry.run.replicates,
-        "rank": entry.rank,
-        "tied": entry.tied,
-        **{key: value for pair in estimates.items() for key, value in _flat(*pair).items()},
-        "bias_p": entry.bias_p,
+        "rank": entry.rank.place,
+        "tied": entry.rank.tied,
+        **columns,
+        "bias_p": entry.evidence.bias_p,
         "biased": entry.biased,
         "firefly_pixels": int(entry.noise.fireflies.sum()),
         "non_finite_samples": entry.run.non_finite_samples,
         "unreliable": " ".join(name for name, estimate in estimates.items() if not estimate.reliable),
         "baseline": scene.baseline_name,
+        **added,
     }
 
 
@@ -73,6 +75,7 @@ def as_json(scenes: list[SceneFindings], summary: list[Overall], files: list[str
         "format_version": RESULTS_VERSION,
         "definition": DEFINITION,
         "tracer_version": __version__,
+        "verdict": verdict(scenes),
         "files": files,
         "rows": result_rows(scenes),
         "summary": [dataclasses.asdict(overall) for overall in summary],

@@ -50,4 +50,5 @@ def read_reference(source: ImageLike, shape: tuple[int, ...] | None = None) -> R
     label = Path(label_of(source, "given")).name
     if result is None or result.variance is None:
         return Reference(image, np.zeros_like(image), label)
-    return Reference(result.mean, result.variance / result.run.replicates, label)
+    run = result.run
+    return Reference(result.mean, result.variance / run.replicates, label, run.spp * run.replicates)

@@ -15,13 +15,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
-from tracer.analysis.findings import Entry, SceneFindings
+from tracer.analysis.entries import Entry
+from tracer.analysis.findings import SceneFindings
 from tracer.analysis.maps import Crop
-from tracer.analysis.metrics import DEFINITION, grey
 from tracer.report.colors import decades, ramp, sampler_colors, to_srgb
 from tracer.report.style import house_style, power_of_ten, shortened
 from tracer.report.tables import figure as as_text
-from tracer.report.tables import measured
+from tracer.report.tables import measured, ranked_quantity
 
 PANEL, GAP, LEFT, HEADER, TITLE, FOOTER = 1.55, 0.06, 0.32, 0.62, 0.34, 0.36
 """In inches."""
@@ -90,14 +90,15 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
                 frame=CROP_COLORS[number % len(CROP_COLORS)],
             )
         )
-    variances = {id(e): grey(e.noise.variance_map) for e in entries if e.noise.variance_map is not None}
-    scale = variance_scale(list(variances.values()), "variance")
+    scale = variance_scale(
+        [e.ranked_map for e in entries if e.ranked_map is not None], ranked_quantity(scene)
+    )
     rows.append(
         Row(
             "variance",
-            "variance",
+            "rel. variance",
             aspect,
-            lambda e: log10(variances[id(e)]) if id(e) in variances else None,
+            lambda e: None if e.ranked_map is None else log10(e.ranked_map),
             scale=scale,
         )
     )
@@ -171,7 +172,7 @@ def _caption(entry: Entry, biased: bool) -> str:
     if entry.noise.variance_map is None:
         return f"{count}not randomised\nrel. MSE {as_text(found['rel_mse'].value)}"
     return (
-        f"rel. variance {as_text(found['rel_variance'].value)}\n{count}gain "
+        f"rel. variance {as_text(found['rel_variance'].value * entry.cost)}\n{count}gain "
         f"{measured(found['gain'], '×').text}{', biased' * biased}"
     )
 
@@ -251,7 +252,11 @@ def sheet_figure(scene: SceneFindings, exposure: float, kinds: Collection[str]) 
         )
         for number, band in enumerate(bands):
             _draw_band(page, TITLE + number * band_height, scene, band, rows, heights, panel)
-        note = f"Variance is that of one image, from {entries[0].run.replicates} replicates. {DEFINITION}"
+        note = (
+            f"Variance is that of one image, from {entries[0].run.replicates} replicates, over "
+            f"pixel² + 0.01. Its mean and the gains count each sample up to a cap of {scene.cap:g}, so that "
+            "fireflies cannot move them. The images and the variance maps have no cap."
+        )
         note += " * A few pixels dominate it." * any(
             not entry.statistics["gain"].reliable for entry in entries
         )

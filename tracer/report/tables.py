@@ -5,13 +5,15 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from tracer.analysis.findings import Entry, Overall, SceneFindings
+from tracer.analysis.entries import Entry
+from tracer.analysis.findings import Overall, SceneFindings
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.metrics import DEFINITION
 
 KEY = (
-    "A rank is one more than the number of samplers that are surely better, and = marks a tie. "
-    "± is half the 95% interval; * marks an interval that a few pixels dominate."
+    "Samplers share a rank (=) unless all above surely beat all below. ± is half the 95% interval. "
+    "* marks a figure not to be trusted: a few pixels or bright samples decide it, "
+    "or its times come from different runs."
 )
 
 
@@ -71,35 +73,40 @@ def _name(text: str) -> Cell:
     return Cell(text, text)
 
 
-def _rank(item: Entry | Overall) -> Cell:
-    return Cell("–") if item.rank is None else Cell(f"{item.rank}{'=' * item.tied}", item.rank)
+def _rank(place: int | None, tied: bool) -> Cell:
+    return Cell("–") if place is None else Cell(f"{place}{'=' * tied}", place)
 
 
 def ranked(items: list[Any]) -> list[Any]:
     def order(item: Any) -> tuple[float, ...]:
-        gain = item.statistics["gain"] if isinstance(item, Entry) else item.gain
-        return item.level, item.rank is None, -gain.value if math.isfinite(gain.value) else -math.inf
+        gain, place = (
+            (item.statistics["gain"], item.rank.place) if isinstance(item, Entry) else (item.gain, item.rank)
+        )
+        return item.level, place or math.inf, -gain.value if math.isfinite(gain.value) else -math.inf
 
     return sorted(items, key=order)
 
 
-def _verdict(entry: Entry) -> str:
+def _bias_finding(entry: Entry) -> str:
     if entry.biased:
         return f"BIASED {entry.statistics['bias'].value:+.1%}"
-    return "–" if math.isnan(entry.bias_p) else "none found"
+    return "–" if math.isnan(entry.evidence.bias_p) else "none found"
 
 
 def _cells(entry: Entry) -> dict[str, Cell]:
     found = entry.statistics
     return {
         "spp": Cell(str(entry.spp), entry.spp),
-        "rank": _rank(entry),
+        "rank": _rank(*entry.rank),
         "sampler": _name(entry.sampler),
         "rel. variance": measured(found["rel_variance"]),
-        "untrimmed": measured(found["rel_variance_untrimmed"]),
+        "uncapped": measured(found["rel_variance_untrimmed"]),
         "gain": measured(found["gain"], "×"),
+        "uncapped gain": measured(found["gain_untrimmed"], "×"),
         "matching spp": measured(found["equivalent_spp"]),
-        "bias": Cell(_verdict(entry), entry.bias_p if math.isfinite(entry.bias_p) else None),
+        "bias": Cell(
+            _bias_finding(entry), entry.evidence.bias_p if math.isfinite(entry.evidence.bias_p) else None
+        ),
         "variance": measured(found["variance"]),
         "MSE": measured(found["mse"]),
         "rel. MSE": measured(found["rel_mse"]),
@@ -110,9 +117,24 @@ def _cells(entry: Entry) -> dict[str, Cell]:
     }
 
 
+def ranked_quantity(scene: SceneFindings) -> str:
+    """What the maps show. At equal time they are scaled to the baseline's time."""
+    return "relative variance" if scene.levels[0] else "relative variance at equal time"
+
+
 def gain_definition(scene: SceneFindings) -> str:
     cost = "relative variance" if scene.levels[0] else "relative variance times seconds"
     return f"Gain: the {cost} of {scene.baseline_name} over that of the sampler."
+
+
+def cap_definition(scenes: list[SceneFindings]) -> str:
+    caps = [f"{scene.cap:g}" + f" on {scene.name}" * (len(scenes) > 1) for scene in scenes]
+    return f"The cap is {', '.join(caps)}; images are never capped."
+
+
+def notes_on(scenes: list[SceneFindings]) -> str:
+    """What the columns and marks mean."""
+    return f"{DEFINITION} {cap_definition(scenes)} {gain_definition(scenes[0])} {KEY}"
 
 
 def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) -> TextTable:
@@ -120,7 +142,7 @@ def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) 
     headings = list(columns or rows[0])
     run = scene.entries[0].run
     method = f"{run.width}×{run.height} pixels, {run.replicates} replicates."
-    note = f"{method} {DEFINITION} {gain_definition(scene)} {KEY}"
+    note = f"{method} {notes_on([scene])}"
     return TextTable(scene.title, headings, [[row[heading] for heading in headings] for row in rows], note)
 
 
@@ -130,7 +152,7 @@ def slope_table(scene: SceneFindings) -> TextTable:
         for name, slopes in scene.slopes.items()
     ]
     return TextTable(
-        f"{scene.name}: slope of relative variance against spp", ["sampler", "trimmed", "untrimmed"], rows
+        f"{scene.name}: slope of relative variance against spp", ["sampler", "capped", "uncapped"], rows
     )
 
 
@@ -138,7 +160,7 @@ def summary_table(summary: list[Overall], baseline: str) -> TextTable:
     rows = [
         [
             Cell(str(o.level or "equal time"), o.level),
-            _rank(o),
+            _rank(o.rank, o.tied),
             _name(o.sampler),
             measured(o.gain, "×"),
             measured(o.efficiency_gain, "×"),

@@ -84,6 +84,12 @@ def _from_file(path: Path) -> tuple[type[Sampler], dict[str, Any]]:
     )
 
 
+def split_spec(text: str) -> tuple[str, str]:
+    """The name or file, and the parameters. The colon of a Windows drive is followed by a slash."""
+    name, *options = re.split(r":(?![\\/])", text, maxsplit=1)
+    return name, "".join(options)
+
+
 def get_sampler(spec: SamplerLike | None) -> Sampler:
     """The sampler that `spec` describes.
 
@@ -95,13 +101,14 @@ def get_sampler(spec: SamplerLike | None) -> Sampler:
     """
     if isinstance(spec, Sampler):
         return spec
+    if isinstance(spec, type) and issubclass(spec, Sampler):
+        return validated(spec, {}, spec.__name__)
     if isinstance(spec, np.ndarray):
         return FileSampler(label="points", points=as_point_sets(spec, "points"))
     if callable(spec):
         return FunctionSampler(label=getattr(spec, "__name__", "points"), function=spec)
     text = DEFAULT_SAMPLER if spec is None else str(spec).strip()
-    # The colon of a Windows drive is followed by a slash.
-    name, options = [*re.split(r":(?![\\/])", text, maxsplit=1), ""][:2]
+    name, options = split_spec(text)
     if "," in name and not Path(name).is_file():
         raise TracerError(f"{text}: name one sampler at a time. Repeat --sampler for each.")
     if Path(name).suffix:

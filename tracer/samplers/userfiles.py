@@ -2,16 +2,15 @@
 
 import hashlib
 import importlib
-import pkgutil
 import re
-import site
 import sys
 import sysconfig
 import threading
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
+from importlib.abc import Loader
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
@@ -47,38 +46,64 @@ def users_code(label: str) -> Iterator[None]:
         raise TracerError(f"{label}{f':{line}' if line else ''}: {type(error).__name__}: {cause}") from error
 
 
+def _places(module: ModuleType) -> list[str]:
+    names = getattr(module, "__dict__", {})
+    if isinstance(file := names.get("__file__"), str):
+        return [file]
+    # Without __init__.py, a package has only its folders. Asking for them needs its parent to be imported.
+    with suppress(KeyError, AttributeError, TypeError):
+        return list(names["__path__"])
+    return []
+
+
 @cache
-def _installed_folders() -> list[Path]:
-    return [
-        Path(sysconfig.get_path("stdlib")),
-        *map(Path, (*site.getsitepackages(), site.getusersitepackages())),
-        PACKAGE,
+def _is_installed(place: str) -> bool:
+    path, homes = Path(place).absolute(), (Path(sysconfig.get_path("stdlib")), PACKAGE)
+    return bool({"site-packages", "dist-packages"} & set(path.parts)) or any(map(path.is_relative_to, homes))
+
+
+def _loose_modules() -> dict[str, ModuleType]:
+    """Those of `sys.modules` that lie outside any installation, as a script's helpers do."""
+    modules = list(sys.modules.items())
+    return {
+        name: module
+        for name, module in modules
+        if name != "__main__" and not all(map(_is_installed, _places(module)))
+    }
+
+
+def _comes_from(module: ModuleType, file: str | None) -> bool:
+    return bool(file) and [Path(place).absolute() for place in _places(module)] == [
+        Path(str(file)).absolute()
     ]
 
 
-def _lies_in(module: ModuleType, folders: list[Path]) -> bool:
-    names = getattr(module, "__dict__", {})
-    places = [names["__file__"]] if names.get("__file__") else names.get("__path__", ())
-    return any(Path(place).absolute().is_relative_to(folder) for place in places for folder in folders)
+class _Lender(Loader):
+    """Answers an import with a module that has been run already."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self._module = module
+
+    def exec_module(self, module: ModuleType) -> None:
+        sys.modules[module.__name__] = self._module
 
 
 class UserFile:
     """A file that has been run. Like a script, it can import the modules beside it.
 
     Those modules are its own: they are in `sys.modules` only while its code is `running`. So two files can
-    each have a `helper.py`, and running a file again reads its helpers again.
+    each have a `helper.py`, and running a file again reads its helpers again. Only a module that the program
+    itself has imported from the very same file is shared, so that a script can set its values.
     """
 
     def __init__(self, path: Path) -> None:
         self.name, self.source = path.name, read_bytes(path, MAX_SOURCE_BYTES)
         self.helpers: dict[str, bytes] = {}
         """The source of each module of its own."""
-        self._folder = path.absolute().parent
-        self._search_path = [str(self._folder)]
+        self._stem, self._folder = path.stem, str(path.absolute().parent)
+        self._search_path = [self._folder]
+        self._hidden: dict[str, ModuleType] = {}
         importlib.invalidate_caches()
-        beside = {module.name for module in pkgutil.iter_modules([str(self._folder)])}
-        # A file called scipy.py that imports scipy does not mean itself.
-        self._beside = beside - sys.stdlib_module_names - {path.stem, "tracer", "__main__"}
 
         self.module = ModuleType(f"tracer_sampler_{hashlib.sha256(self.source).hexdigest()[:16]}")
         self.module.__file__ = str(path.absolute())
@@ -87,45 +112,48 @@ class UserFile:
             exec(compile(self.source, self.module.__file__, "exec"), vars(self.module))
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        """As a finder on `sys.meta_path`: a module beside the file comes before any other of its name."""
-        return PathFinder.find_spec(name, [str(self._folder)]) if name in self._beside else None
+        """As a finder on `sys.meta_path`."""
+        if name in sys.stdlib_module_names or name == self._stem:
+            # A sampler called random.py or scipy.py must not stand in for the library.
+            path = [folder for folder in sys.path if folder != self._folder]
+        spec, known = PathFinder.find_spec(name, path), self._hidden.get(name)
+        if known and (spec is None or _comes_from(known, spec.origin)):
+            return ModuleSpec(name, _Lender(known))
+        if spec and spec.submodule_search_locations is not None:
+            # A package without __init__.py would otherwise follow every later change of sys.path.
+            spec.submodule_search_locations = list(spec.submodule_search_locations)
+        return spec
 
-    def _namesakes(self) -> list[str]:
-        """Modules from elsewhere that the program has imported already, and that would pass for ours."""
-        known = [self._folder, *_installed_folders()]
-        roots = {name for name in self._beside & sys.modules.keys() if not _lies_in(sys.modules[name], known)}
-        return [name for name in list(sys.modules) if name.partition(".")[0] in roots] if roots else []
-
-    def _take_back(self, before: set[str]) -> None:
-        folders = [Path(folder).absolute() for folder in self._search_path]
-        new = {name: sys.modules[name] for name in sys.modules.keys() - before - self._modules.keys()}
-        for name, module in new.items():
-            if _lies_in(module, folders) and not _lies_in(module, _installed_folders()):
+    def _take_back(self) -> None:
+        for name, module in _loose_modules().items():
+            places = [Path(place).absolute() for place in _places(module)]
+            is_own = any(
+                place.is_relative_to(Path(folder).absolute())
+                for place in places
+                for folder in self._search_path
+            )
+            if is_own and name not in self._modules and module is not self._hidden.get(name):
                 self._modules[name] = module
-                file = Path(vars(module).get("__file__") or "")
-                self.helpers[name] = file.read_bytes() if file.is_file() else b""
+                self.helpers[name] = places[0].read_bytes() if places[0].is_file() else b""
         for name in self._modules:
             sys.modules.pop(name, None)
 
     @contextmanager
     def _own_imports(self) -> Iterator[None]:
         search_path, writes_no_bytecode = sys.path[:], sys.dont_write_bytecode
-        hidden = {
-            name: sys.modules.pop(name) for name in {*self._namesakes(), *self._modules} & set(sys.modules)
-        }
-        before = set(sys.modules)
+        self._hidden = {name: sys.modules.pop(name) for name in _loose_modules()}
         sys.modules.update(self._modules)
-        sys.path += self._search_path
-        sys.meta_path.insert(0, self)
+        sys.path[:0] = self._search_path
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
         # Python would trust the bytecode of a helper that a sweep rewrites within the second.
         sys.dont_write_bytecode = True
         try:
             yield
         finally:
-            added = (folder for folder in sys.path if folder not in search_path)
-            self._search_path = list(dict.fromkeys([*added, str(self._folder)]))
-            self._take_back(before)
-            sys.modules.update(hidden)
+            added = (folder for folder in sys.path if folder not in search_path or folder == self._folder)
+            self._search_path = list(dict.fromkeys(added))
+            self._take_back()
+            sys.modules.update(self._hidden)
             sys.meta_path.remove(self)
             sys.path[:], sys.dont_write_bytecode = search_path, writes_no_bytecode
 

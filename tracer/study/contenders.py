@@ -33,6 +33,8 @@ Identify = Callable[[Contender], Hashable]
 
 
 def _contender(given: SamplerLike, name: str | None = None) -> Contender:
+    if name is not None and not name.strip():
+        raise TracerError(f"The name given to {given} is empty. Write NAME=SPEC, or leave the name out.")
     if isinstance(given, str) and given.endswith(ADAPTIVE):
         return replace(_contender(given.removesuffix(ADAPTIVE), name), adaptive=True)
     return Contender(given, get_sampler(given), name=name)
@@ -72,10 +74,11 @@ def _baseline_among(field: list[Contender], baseline: SamplerLike, identify: Ide
 
 
 def _without_repeats(field: list[Contender], identify: Identify) -> list[Contender]:
-    """One sampler under two names is two contenders."""
-    distinct: dict[tuple[str | None, Hashable], Contender] = {}
-    for contender in field:
-        distinct.setdefault((contender.name, identify(contender)), contender)
+    """One sampler under two names is two contenders, and so are two files with the same contents."""
+    specs = telling_specs([(contender.given, contender.sampler.spec) for contender in field])
+    distinct: dict[tuple[str, bool, Hashable], Contender] = {}
+    for contender, spec in zip(field, specs, strict=True):
+        distinct.setdefault((contender.name or spec, contender.adaptive, identify(contender)), contender)
     return list(distinct.values())
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tracer.basics.files import distinct_slugs, locked, slug
-from tracer.report.authorship import check_replaceable, is_released_figure, is_signed
+from tracer.report.authorship import check_replaceable, is_signed, unsigned_figure_inches
 
 FIGURE_SUFFIXES = (".png", ".pdf")
 RESULTS = "results.json"
@@ -38,7 +38,7 @@ def _ownership(folder: Path) -> Callable[[Path], bool]:
     """Unsigned figures are ours only beside results of the first release, which did not name itself there."""
     earlier = _earlier_results(folder)
     is_released = bool(earlier) and "tracer_version" not in earlier
-    return lambda path: is_signed(path) or (is_released and is_released_figure(path))
+    return lambda path: is_signed(path) or (is_released and bool(unsigned_figure_inches(path)))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from tracer.basics.errors import TracerError
 from tracer.basics.models import listed
 from tracer.samplers import Sampler, SamplerLike, get_sampler
 from tracer.samplers.custom import FEWEST_SETS, FunctionSampler
+from tracer.samplers.registry import split_spec
 
 
 class HasSpec(Protocol):
@@ -24,12 +25,13 @@ def unique_name(name: str, taken: Collection[str]) -> str:
     return next(candidate for candidate in candidates if candidate not in taken)
 
 
+def _is_a_file(given: SamplerLike) -> bool:
+    return isinstance(given, str | Path) and bool(Path(split_spec(str(given))[0]).suffix)
+
+
 def telling_specs(samplers: Sequence[tuple[SamplerLike, str]]) -> list[str]:
     """From each sampler as it was given, and its spec. Files that share a name go by their paths."""
-    paths = [
-        str(given) if isinstance(given, str | Path) and "." in spec.partition(":")[0] else spec
-        for given, spec in samplers
-    ]
+    paths = [str(given) if _is_a_file(given) else spec for given, spec in samplers]
     namesakes = Counter(spec for _, spec in set(zip(paths, (spec for _, spec in samplers), strict=True)))
     return [path if namesakes[spec] > 1 else spec for path, (_, spec) in zip(paths, samplers, strict=True)]
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from tracer.analysis.findings import Overall, SceneFindings, summarise
-from tracer.analysis.metrics import DEFINITION
 from tracer.basics.files import together, write_text
 from tracer.report.curves import convergence_figure
 from tracer.report.exports import as_csv, as_json, result_rows
@@ -15,10 +14,11 @@ from tracer.report.latex import as_latex
 from tracer.report.page import notebook_view, report_page
 from tracer.report.sheet import sheet_figure
 from tracer.report.style import png_bytes, save_figure
-from tracer.report.tables import KEY, TextTable, all_tables
+from tracer.report.tables import TextTable, all_tables, notes_on
+from tracer.report.verdict import verdict
 from tracer.study.folder import CONVERGENCE, FIGURE_SUFFIXES, NAME, RESULTS, StudyFiles, lock_on_study
 
-MAIN_COLUMNS = ("spp", "rank", "sampler", "rel. variance", "untrimmed", "gain", "seconds", "bias")
+MAIN_COLUMNS = ("spp", "rank", "sampler", "rel. variance", "uncapped", "gain", "seconds", "bias")
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +32,11 @@ class Study:
     @cached_property
     def summary(self) -> list[Overall]:
         return summarise(self.scenes)
+
+    @cached_property
+    def verdict(self) -> str:
+        """Who wins, over whom and by how much; who ties; and what could not be told."""
+        return verdict(self.scenes)
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -60,9 +65,7 @@ class Study:
                     layers |= {"mean": entry.noise.mean, "variance": entry.noise.variance_map}
                 write_exr(folder / files.images[scene.name, entry.sampler, entry.spp], layers, entry.run)
         write_text(folder / "results.csv", as_csv(self.rows))
-        write_text(
-            folder / "results.tex", as_latex(self.tables((*MAIN_COLUMNS[:4], "gain", "seconds", "bias")))
-        )
+        write_text(folder / "results.tex", as_latex(self.tables(MAIN_COLUMNS)))
         write_text(folder / RESULTS, as_json(self.scenes, self.summary, files.varying))
         png, pdf = (folder / (CONVERGENCE + suffix) for suffix in FIGURE_SUFFIXES)
         save_figure(convergence_figure(self.scenes), png, pdf)
@@ -92,11 +95,13 @@ class Study:
         return f"<Study of {', '.join(scene.name for scene in self.scenes)}: {len(self.rows)} rows>"
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self.tables()))
+        return "\n\n".join(map(str, [self.verdict, *self.tables()]))
 
     def _repr_html_(self) -> str:
         figures = [
             *(sheet_figure(scene, self.exposure, self.sheet_rows) for scene in self.scenes),
             convergence_figure(self.scenes),
         ]
-        return notebook_view(self.tables(), list(map(png_bytes, figures)), f"{DEFINITION} {KEY}")
+        return notebook_view(
+            self.tables(), list(map(png_bytes, figures)), notes_on(self.scenes), self.verdict
+        )

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import logging
+import uuid
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -26,6 +27,8 @@ class Receipt:
 
     seconds: float
     non_finite: int
+    sitting: str
+    """Which run of the program made it. Only times from one run can be compared."""
     checksum: int = 0
 
     def sealed(self, layers: Layers) -> "Receipt":
@@ -100,12 +103,12 @@ class Stack:
         except OSError as error:
             raise cannot_write(path, error) from None
 
-    def append(self, tally: Tally) -> None:
+    def append(self, tally: Tally, sitting: str) -> None:
         """Add the one replicate of a tally."""
         for name, layer in tally.first.items():
             self._extend(self._path(name), layer)
         self._names = list(tally.first)
-        self.receipts.append(Receipt(tally.seconds, tally.non_finite).sealed(tally.first))
+        self.receipts.append(Receipt(tally.seconds, tally.non_finite, sitting).sealed(tally.first))
         ledger = {
             "settings": self._record.as_dict() | {"replicates": len(self)},
             "layers": self._names,
@@ -140,6 +143,7 @@ class Store:
     def __init__(self, folder: Path, machine: str) -> None:
         """`machine` changes no replicate beyond rounding, but stored times would not compare."""
         self.folder, self._machine = folder, machine
+        self.sitting = uuid.uuid4().hex[:12]
         self._stacks: dict[str, Stack] = {}
 
     def _stem(self, key: str) -> Path:
@@ -151,10 +155,13 @@ class Store:
             self._stacks[record.key] = Stack(self._stem(record.key), record)
         return self._stacks[record.key]
 
-    def recalled(self, key: str, find: Callable[[], int]) -> int:
-        """A number that is found once, so that a resumed study plans the same renders."""
+    def recalled(self, key: str, find: Callable[[], list[float]]) -> list[float]:
+        """Numbers that are found once, so that a resumed or repeated study plans the same renders."""
         path = self._stem(key).with_suffix(".txt")
         with suppress(OSError, ValueError):
-            return int(path.read_bytes())
-        write_text(path, str(number := find()))
-        return number
+            text, _, checksum = path.read_text("ascii").partition("\n")
+            if int(checksum) == zlib.crc32(text.encode()):
+                return list(json.loads(text))
+        text = json.dumps(numbers := find())
+        write_text(path, f"{text}\n{zlib.crc32(text.encode())}\n")
+        return numbers

@@ -1,8 +1,9 @@
 """The renders behind a study of one scene: planning them, and making those that are not on disk already."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tracer.basics.errors import TracerError
@@ -16,7 +17,9 @@ from tracer.report.resuming import cannot_resume, set_aside
 from tracer.samplers import get_sampler
 from tracer.samplers.custom import BadPoints
 from tracer.scene.model import MAX_SAMPLES
+from tracer.study.capping import find_cap
 from tracer.study.contenders import REFERENCE_LABEL, Contender
+from tracer.study.equal_time import counts_that_fit
 from tracer.study.store import Stack, Store
 
 REFERENCE_REPLICATES, REFERENCE_FACTOR = 8, 4
@@ -66,8 +69,12 @@ class Trials:
 
     def __init__(self, common: RenderRequest, hardware: Hardware, store: Store, meter: Meter) -> None:
         """`common` has the scene, the seed and the number of replicates."""
-        self.scene, self._common, self._store, self._meter = common.scene, common, store, meter
+        self.scene, self._store, self._meter = common.scene, store, meter
         self._renderer = Renderer(common.scene, hardware, meter)
+        with self._renderer:
+            view = common.varied(seed=0).identity.key
+            (self.cap,) = store.recalled(f"cap {view}", lambda: [find_cap(self._renderer)])
+        self._common = common.varied(cap=self.cap)
         self.planned: list[Trial] = []
         self.reference: Trial | None = None
 
@@ -85,26 +92,41 @@ class Trials:
                     raise refusal
                 log.warning(f"{contender.label} is left out at {count} spp. {refusal}")
 
-    def _count_that_fits(self, request: RenderRequest, seconds: float) -> int:
-        """Found by ever longer renders."""
-        step, least, spp = request.sampler.count_step, request.spp, request.spp
-        while True:
-            probe = request.varied(spp=spp, replicates=2)
-            self._meter.total += probe.paths_per_replicate * probe.replicates
-            taken = self._renderer.render(probe).seconds / probe.replicates
-            fitting = min(max(round(spp * seconds / taken / step) * step, least), MAX_SAMPLES)
-            if taken > min(seconds / 2, 0.5) or fitting <= spp:
-                return fitting
-            spp = min(8 * spp, fitting)
-
     def add_equal_times(self, rivals: Sequence[Contender], seconds: float) -> None:
+        least = [
+            requests_of(rival, self._common, [count := least_count(rival)])[0][count] for rival in rivals
+        ]
+        distinct = {request.identity.key: request for request in least}
+        find = partial(counts_that_fit, list(distinct.values()), seconds, self._renderer, self._meter)
         with self._renderer:
-            for contender in rivals:
-                (least,) = requests_of(contender, self._common, [least_count(contender)])[0].values()
-                count = self._store.recalled(
-                    f"{least.identity.key} {seconds}", partial(self._count_that_fits, least, seconds)
-                )
-                self.planned.append(self._trial(contender.label, EQUAL_TIME, least.varied(spp=count)))
+            counts = dict(
+                zip(distinct, self._store.recalled(f"{seconds} s {list(distinct)}", find), strict=True)
+            )
+        for rival, request in zip(rivals, least, strict=True):
+            self.planned.append(
+                self._trial(rival.label, EQUAL_TIME, request.varied(spp=counts[request.identity.key]))
+            )
+        self._keep_whole_rounds()
+
+    def _keep_whole_rounds(self) -> None:
+        """Where times are ranked, a stored round counts only if one run of the program made all of it."""
+        for number in range(self._common.replicates):
+            stacks = [trial.stack for trial in self.planned if number < trial.request.replicates]
+            sittings = {stack.receipts[number].sitting if number < len(stack) else None for stack in stacks}
+            if None in sittings or len(sittings) > 1:
+                for stack in stacks:
+                    del stack.receipts[number:]
+                return
+
+    def ask_for(self, replicates: int) -> None:
+        """Raise the contenders' number of replicates."""
+        self._common = self._common.varied(replicates=replicates)
+        self.planned = [
+            replace(trial, request=trial.request.varied(replicates=replicates)) for trial in self.planned
+        ]
+        if self.planned[0].level == EQUAL_TIME:
+            self._keep_whole_rounds()
+        self._meter.total += sum(trial.missing * trial.request.paths_per_replicate for trial in self.distinct)
 
     def add_reference(self) -> None:
         highest = max(trial.request.spp for trial in self.planned if trial.label == self.planned[0].label)
@@ -121,34 +143,42 @@ class Trials:
         return list({trial.stack: trial for trial in reversed(trials)}.values())[::-1]
 
     def _turns(self) -> Iterator[Turn]:
-        """Every render has its first replicate before any has its second."""
-        wanted = [
-            (number, trial)
-            for trial in self.distinct
-            for number in range(len(trial.stack), trial.request.replicates)
-        ]
-        for number, trial in sorted(wanted, key=lambda pair: (pair[0], pair[1].level)):
-            yield Turn(trial.request, Tally.blank(trial.request.pixels, number))
+        """In rounds, so that a change of load falls on all alike.
 
-    def _take(self, turns: Iterable[Turn], checkpoint: Checkpoint) -> None:
-        for request, tally in self._renderer.take_turns(turns, checkpoint.changing):
-            self._store.stack(request.record).append(tally)
+        Rivals follow each other closely, and each round another goes first. The reference's time does not
+        count, so it opens the round, and warms the machine up.
+        """
+        trials = self.distinct
+        first = min(len(trial.stack) for trial in trials if trial.missing)
+        for number in range(first, max(trial.request.replicates for trial in trials)):
+            due = [trial for trial in trials if len(trial.stack) <= number < trial.request.replicates]
+            for level in sorted({trial.level for trial in due}, reverse=True):
+                rivals = deque(trial for trial in due if trial.level == level)
+                rivals.rotate(number)
+                yield from (
+                    Turn(trial.request, Tally.blank(trial.request.pixels, number)) for trial in rivals
+                )
 
     def take_up(self, trial: Trial, tally: Tally, checkpoint: Checkpoint) -> None:
         """Finish the replicate that was interrupted, unless it has been stored since or is not wanted."""
         with self._renderer, checkpoint.protecting():
-            if tally.start != len(trial.stack) or not trial.missing:
+            # At equal time its round is rendered anew, since the times of two runs cannot be ranked.
+            if tally.start != len(trial.stack) or not trial.missing or trial.level == EQUAL_TIME:
                 return
             if tally.finished:
-                trial.stack.append(tally)
                 self._meter.add(trial.request.paths_per_replicate)
             else:
-                self._take([Turn(trial.request, tally)], checkpoint)
+                list(self._renderer.take_turns([Turn(trial.request, tally)], checkpoint.changing))
+            trial.stack.append(tally, f"{self._store.sitting} in part")
 
     def run(self, checkpoint: Checkpoint) -> None:
         if any(trial.missing for trial in self.distinct):
             with self._renderer, checkpoint.protecting():
-                self._take(self._turns(), checkpoint)
+                for trial in self.distinct:
+                    if trial.missing:
+                        self._renderer.warm_up(trial.request)
+                for request, tally in self._renderer.take_turns(self._turns(), checkpoint.changing):
+                    self._store.stack(request.record).append(tally, self._store.sitting)
 
 
 def take_up_earlier_work(plans: list[Trials], store: Store, checkpoint: Checkpoint, meter: Meter) -> None:

@@ -80,14 +80,14 @@ class CameraPairs(Record):
     film: Int
     lens: Int
     roulette: Int
-    kept: Int
+    held: Int
     """A pair of the next vertex that shares a slot with these. The path carries it, which saves a draw."""
 
 
 class VertexPairs(Record):
     light: Int
     bounce: Int
-    kept: Int
+    held: Int
 
 
 class PackedDimensions(Bundle):
@@ -102,17 +102,17 @@ def pack_dimensions(has_lens: bool, plays_roulette: bool) -> PackedDimensions:
     def wanted_at(vertex: int) -> list[int]:
         return [pairs[Decision(kind, vertex)] for kind in ("light", "bounce")]
 
-    def worth_keeping(drawn: list[int], vertex: int) -> int:
+    def worth_holding(drawn: list[int], vertex: int) -> int:
         slots = {pair // PAIRS_PER_SLOT for pair in drawn}
         return next((pair for pair in wanted_at(vertex + 1) if pair // PAIRS_PER_SLOT in slots), UNUSED)
 
     film, lens, roulette = pairs[FILM], pairs.get(LENS, UNUSED), pairs[ROULETTE]
-    kept = worth_keeping([film, lens, roulette], 0)
-    camera, rows = CameraPairs(film, lens, roulette if plays_roulette else UNUSED, kept), []
+    held = worth_holding([film, lens, roulette], 0)
+    camera, rows = CameraPairs(film, lens, roulette if plays_roulette else UNUSED, held), []
     for vertex in range(1, LISTED_VERTICES + 1):
-        light, bounce = (HELD if pair == kept else pair for pair in wanted_at(vertex))
-        kept = worth_keeping([light, bounce], vertex)
-        rows.append(VertexPairs(light, bounce, kept))
+        light, bounce = (HELD if pair == held else pair for pair in wanted_at(vertex))
+        held = worth_holding([light, bounce], vertex)
+        rows.append(VertexPairs(light, bounce, held))
     return PackedDimensions(camera, Table.of(VertexPairs, rows))
 
 
@@ -128,13 +128,13 @@ class CameraNumbers(Record):
     film: Vec2
     lens: Vec2
     roulette: Float
-    kept: Vec2
+    held: Vec2
 
 
 class VertexNumbers(Record):
     light: Vec2
     bounce: Vec2
-    kept: Vec2
+    held: Vec2
 
 
 class Drawn(Record):
@@ -160,9 +160,9 @@ def _take(sampler: Randomisation, point: SamplePoint, pair: Int, drawn: Drawn) -
 def camera_numbers(table: PackedDimensions, sampler: Randomisation, point: SamplePoint) -> CameraNumbers:
     film, drawn = _take(sampler, point, table.camera.film, NOTHING_DRAWN)
     lens, drawn = _take(sampler, point, table.camera.lens, drawn)
-    kept, drawn = _take(sampler, point, table.camera.kept, drawn)
+    held, drawn = _take(sampler, point, table.camera.held, drawn)
     roulette, drawn = _take(sampler, point, table.camera.roulette, drawn)
-    return CameraNumbers(film, lens, roulette.x, kept)
+    return CameraNumbers(film, lens, roulette.x, held)
 
 
 @kernel
@@ -180,5 +180,5 @@ def vertex_numbers(
     pairs = table.vertices[vertex - skipped - 1]
     light, drawn = _take(sampler, point, _further(pairs.light, skipped), NOTHING_DRAWN)
     bounce, drawn = _take(sampler, point, _further(pairs.bounce, skipped), drawn)
-    kept, drawn = _take(sampler, point, _further(pairs.kept, skipped), drawn)
-    return VertexNumbers(light, bounce, kept)
+    held, drawn = _take(sampler, point, _further(pairs.held, skipped), drawn)
+    return VertexNumbers(light, bounce, held)

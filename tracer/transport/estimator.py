@@ -111,7 +111,7 @@ def start(
 ) -> tuple[Ray, Path]:
     u = camera_numbers(scene.dimensions, sampler, SamplePoint(pixel, index))
     ray, weight = camera_ray(scene.camera, pixel, u.film, u.lens)
-    return ray, Path(number, SamplePoint(pixel, index, u.kept), ONE * weight, u.roulette + HALF_A_STEP)
+    return ray, Path(number, SamplePoint(pixel, index, u.held), ONE * weight, u.roulette + HALF_A_STEP)
 
 
 @kernel
@@ -197,7 +197,7 @@ def transmittance(shadow_hit: Hit) -> Color:
 def _bounced(path: Path, bounce: Bounce, u: VertexNumbers) -> Path:
     return replace(
         path,
-        point=replace(path.point, held=u.kept),
+        point=replace(path.point, held=u.held),
         throughput=path.throughput * bounce.weight,
         depth=path.depth + 1,
         pdf=bounce.pdf,
@@ -234,6 +234,7 @@ def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers
     if not any(scatters):
         return Step(emission, ZERO, ray, ray, path, False)
 
+    # A rough interface makes one more choice after its direction. A hash serves, so no dimension is spent.
     spare_u = to_unit(mix(bits_of(u.bounce.x) + mix(bits_of(u.bounce.y))))
     light = sample_light(
         scene.lighting, scene.geometry, surface.point, u.light, scatters & appearance.takes_light
@@ -241,13 +242,14 @@ def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers
     bsdf = scatter(
         scene.materials, appearance.material, surface, wo, light.direction, u.bounce, spare_u, active
     )
-    direct = _direct_light(path, light, bsdf.light)
+    direct = _direct_light(path, light, bsdf.evaluation)
 
     onward = _bounced(path, bsdf.bounce, u)
     alive = scatters & is_lit(onward.throughput)
     if any(scatters & (path.depth >= ROULETTE_DEPTH)):
         onward, survives = _roulette(onward, path.depth)
         alive &= survives
+    # A ray skips the triangle that it leaves, unless instances share that triangle's number.
     source = select(hit.instance == NOTHING, hit.primitive, NOTHING)
     next_ray = Ray(step_off(surface, bsdf.bounce.wi), bsdf.bounce.wi, INFINITY, source)
     return Step(emission, direct, _shadow_ray(surface, light, source), next_ray, onward, alive)

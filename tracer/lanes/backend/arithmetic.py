@@ -260,6 +260,7 @@ RULES.update(
         primitives.fused_multiply_add: partial(_library, "fmuladd", Kind.FLOAT),
         primitives.reverse_bits: partial(_library, "bitreverse", Kind.UINT),
         primitives.to_float: partial(_converted, Kind.FLOAT),
+        primitives.to_double: partial(_converted, Kind.DOUBLE),
         primitives.to_int: partial(_converted, Kind.INT),
         primitives.to_uint: partial(_converted, Kind.UINT),
         primitives.bits_of: partial(_reinterpreted, Kind.FLOAT, Kind.UINT),

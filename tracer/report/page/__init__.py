@@ -10,16 +10,18 @@ import matplotlib as mpl
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
-from tracer.analysis.findings import Entry, SceneFindings
-from tracer.analysis.metrics import DEFINITION, grey
+from tracer.analysis.entries import Entry
+from tracer.analysis.findings import SceneFindings
+from tracer.analysis.metrics import grey
 from tracer.engine.adaptive import DARK
 from tracer.report.colors import decades, ramp, sampler_colors
 from tracer.report.sheet import GAIN_COLORS, gain_reach
-from tracer.report.tables import KEY, TextTable, gain_definition, measured
+from tracer.report.tables import TextTable, measured, notes_on, ranked_quantity
+from tracer.report.verdict import verdict
 
 PIXEL_BUDGET = 5_000_000
 """About 120 MB of page. Past it the lower counts are left out, since browsers balk at much more."""
-GAIN_BITS = 0xFFFF8000
+MAP_BITS = 0xFFFF8000
 
 templates = Environment(loader=PackageLoader(__name__, "."), autoescape=True, trim_blocks=True)
 
@@ -33,15 +35,19 @@ def _packed(values: np.ndarray | None) -> str | None:
     return base64.b64encode(compressor.compress(planes.tobytes()) + compressor.flush()).decode()
 
 
+def _coarse(values: np.ndarray | None) -> np.ndarray | None:
+    return None if values is None else (values.view(np.uint32) & MAP_BITS).view(np.float32)
+
+
 def _entry(entry: Entry) -> dict[str, Any]:
-    gain = None if entry.gain_map is None else (entry.gain_map.view(np.uint32) & GAIN_BITS).view(np.float32)
     return {
         "sampler": entry.sampler,
         "spp": entry.spp,
         "gainText": measured(entry.statistics["gain"], "×").text,
         "image": _packed(entry.image),
         "variance": _packed(entry.noise.variance_map),
-        "gain": _packed(gain),
+        "ranked": _packed(_coarse(entry.ranked_map)),
+        "gain": _packed(_coarse(entry.gain_map)),
         "fireflies": np.flatnonzero(entry.noise.fireflies).tolist(),
     }
 
@@ -67,9 +73,7 @@ def _scene(scene: SceneFindings, budget: int) -> dict[str, Any]:
         "shownLevel": sorted(levels).index(scene.shown_level),
         "leftOut": sorted(set(scene.levels) - set(levels)),
         "ranges": {
-            "variance": decades(
-                *(grey(e.noise.variance_map) for e in entries if e.noise.variance_map is not None)
-            ),
+            "variance": decades(*(e.ranked_map for e in entries if e.ranked_map is not None)),
             "error": decades(*(grey(np.square(e.image - scene.reference.image) * weights) for e in entries)),
             "gain": [-gain_reach(entries), gain_reach(entries)],
         },
@@ -92,6 +96,7 @@ def report_page(
         },
         "exposure": exposure,
         "dark": DARK,
+        "ranked": ranked_quantity(scenes[0]),
     }
     script, styles = (
         files(__name__).joinpath(name).read_text("utf-8") for name in ("viewer.js", "viewer.css")
@@ -101,14 +106,15 @@ def report_page(
         title=title,
         data=data,
         tables=tables,
-        note=f"{DEFINITION} {gain_definition(scenes[0])} {KEY}",
+        note=notes_on(scenes),
+        verdict=verdict(scenes),
         convergence=_data_url(convergence),
         script=script,
         styles=styles,
     )
 
 
-def notebook_view(tables: list[TextTable], pictures: list[bytes], note: str = "") -> str:
+def notebook_view(tables: list[TextTable], pictures: list[bytes], note: str = "", answer: str = "") -> str:
     return templates.get_template("notebook.html").render(
-        tables=tables, pictures=list(map(_data_url, pictures)), note=note
+        tables=tables, pictures=list(map(_data_url, pictures)), note=note, verdict=answer
     )

@@ -3,7 +3,7 @@ const $ = (id) => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
 const colors = new Map(data.colors);
 const MODES = ["image", "variance", "gain", "error"];
-const MEANINGS = { variance: "variance", gain: "gain over the baseline", error: "relative squared error" };
+const MEANINGS = { variance: data.ranked, gain: "gain over the baseline", error: "relative squared error" };
 const REFERENCE = "reference";
 
 const state = {
@@ -31,19 +31,19 @@ async function unpack(text) {
 }
 
 async function load(entry) {
-  entry.loading ??= Promise.all(["image", "variance", "gain"].map((layer) => entry[layer] && unpack(entry[layer])));
-  const [image, variance, gain] = await entry.loading;
-  entry.values = { image, variance, gain };
+  entry.loading ??= Promise.all(["image", "variance", "ranked", "gain"].map((layer) => entry[layer] && unpack(entry[layer])));
+  const [image, variance, ranked, gain] = await entry.loading;
+  entry.values = { image, variance, ranked, gain };
 }
 
 /** The one number that the current map shows at a pixel. */
 function magnitude(mode, values, pixel) {
   if (mode === "gain") return values.gain?.[pixel];
-  if (mode === "variance" && !values.variance) return undefined;
+  if (mode === "variance") return values.ranked && Math.max(values.ranked[pixel], 0);
   const truth = referenceEntry().values.image;
   let sum = 0;
   for (let n = 3 * pixel; n < 3 * pixel + 3; n++) {
-    sum += mode === "variance" ? values.variance[n] : (values.image[n] - truth[n]) ** 2 / (truth[n] ** 2 + data.dark);
+    sum += (values.image[n] - truth[n]) ** 2 / (truth[n] ** 2 + data.dark);
   }
   return sum / 3;
 }

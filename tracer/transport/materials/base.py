@@ -44,7 +44,8 @@ class Bounce(Record):
 
 
 class Scattering(Record):
-    light: Evaluation
+    evaluation: Evaluation
+    """For the direction to the light."""
     bounce: Bounce
 
 

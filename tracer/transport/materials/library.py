@@ -151,7 +151,7 @@ def scatter(
         found = select(alike, materials.kinds[kind](query), found)
         waiting &= ~alike
 
-    light, bounce = found.light, replace(found.bounce, wi=to_world(frame, found.bounce.wi))
+    light, bounce = found.evaluation, replace(found.bounce, wi=to_world(frame, found.bounce.wi))
     if any(shading.tilted):
         light = replace(light, value=light.value * terminator(shading, normal, wi))
         bounce = replace(bounce, weight=bounce.weight * terminator(shading, normal, bounce.wi))
