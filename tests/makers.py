@@ -10,7 +10,7 @@ from tracer import scene as model
 from tracer.lanes import Plugin, kernel, replace
 from tracer.samplers import Request, Sample
 from tracer.samplers.hashing import derive
-from tracer.samplers.nets import Net, owen_net_sample
+from tracer.samplers.nets import Net, net_sample
 from tracer.samplers.sobol import Sobol
 
 
@@ -134,7 +134,7 @@ def bulb_scene():
 
 @kernel
 def _reseeded_sample(net: Net, request: Request) -> Sample:
-    return owen_net_sample(net, replace(request, seed=derive(request.seed, 1234)))
+    return net_sample(net, replace(request, seed=derive(request.seed, 1234), pixel_seed=~request.pixel_seed))
 
 
 class Reseeded(Sobol):

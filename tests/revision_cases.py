@@ -38,8 +38,9 @@ def images():
         "materials": {"scene": _one_of_each_material(), "filter": "lanczos"},
     }
     cases |= {name: {"scene": "cornell", "sampler": name, "spp": 7} for name in SAMPLERS}
+    cases |= {"whole path": {"scene": "focus", "sampler": "sobol:dimensions=9", "spp": 7}}
     cases |= {"adaptive": {"scene": "shadows", "adaptive": True, "spp": 16}}
-    usual = {"spp": 4, "replicates": 1, "size": (18, 12)}
+    usual = {"spp": 8, "replicates": 1, "size": (18, 12)}
     return {name: tracer.render(**usual | case).image for name, case in cases.items()}
 
 

@@ -7,7 +7,7 @@ from tracer.engine import revision
 
 
 def test_the_pixels_are_those_of_this_revision():
-    """If a change of pixels is meant, raise REVISION and run `python tests/revision_cases.py`.
+    """If a change of pixels is meant, raise REVISION or the sampler's edition, and run revision_cases.py.
 
     Rounding differs between machines, and now and then sends a path another way.
     """

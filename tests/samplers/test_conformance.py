@@ -46,7 +46,8 @@ def test_slots_stay_independent_at_large_counts(name):
         )
         products = (points.swapaxes(1, 2) @ points) * 12 / np.sqrt(count)
         across = np.arange(16)[:, None] // 4 != np.arange(16) // 4
-        assert np.square(products[:, across]).mean() < 1.25  # 1 for independent points.
+        # 1 for independent points. A nested shuffle keeps twins together, which can double that.
+        assert np.square(products[:, across]).mean() < (2 if SAMPLERS[name]().is_progressive(count) else 1.25)
 
 
 def reaches_one(n, dimensions, rng):

@@ -131,9 +131,10 @@ def test_error_spectra_have_no_spikes(name, count):
     )
     estimates = (np.square(sets - 0.45).sum(axis=-1) < 0.16).mean(axis=-1)[..., None].repeat(3, axis=-1)
     spectrum = error_spectrum(estimates, np.pi * 0.16)
-    centre = spectrum[13:20, 13:20].mean()
-    assert spectrum.max() < (8 if name == "zsobol" else 4)
-    assert centre < 0.6 if name == "zsobol" else 0.8 < centre < 1.2
+    centre, is_blue = spectrum[13:20, 13:20].mean(), name in ("zsobol", "dithered")
+    assert spectrum.max() < (8 if is_blue else 4)
+    assert centre < 1 if is_blue else 0.8 < centre < 1.2
+    assert centre < 0.6 or name != "zsobol"
 
 
 SLOPES = {

@@ -11,7 +11,10 @@ from makers import Reseeded, bulb_scene
 from scipy import stats
 
 import tracer
+from tracer import scene as model
+from tracer.analysis.contest import Contest
 from tracer.engine.workers import UnitTracer
+from tracer.report.verdict import outcome
 
 SMALL = {"spp": 16, "size": (64, 40)}
 
@@ -87,7 +90,8 @@ def test_precision_adds_replicates_until_the_gains_are_tight(caplog):
     assert loose["replicates"] == 8 < tight["replicates"]
     assert (tight["gain_high"] - tight["gain_low"]) / 2 <= 0.02 * tight["gain"]
     with caplog.at_level(logging.WARNING):
-        tracer.compare("cornell", "sobol", precision="0.01%", time_limit=0.01, **SMALL)
+        study = tracer.compare("cornell", "sobol", precision="0.01%", time_limit=0.01, **SMALL)
+    assert "not the ±0.01% that was asked for" in study.verdict
     assert "the time limit allows no more than 8 replicates" in caplog.text
 
 
@@ -117,7 +121,7 @@ def price(monkeypatch):
 
 
 def test_equal_time_gives_each_sampler_its_own_count(price):
-    price.of = lambda sampler, _: 3e-3 if "owen" in sampler.generate.digest else 1e-3
+    price.of = lambda sampler, _: 3e-3 if "net" in sampler.sampler.generate.digest else 1e-3
     rows = tracer.compare("shadows", "sobol", time=30, size=(40, 25), threads=1).rows
     assert [(row["sampler"], row["spp"]) for row in rows] == [("independent", 30), ("sobol", 10)]
     assert [row["seconds"] for row in rows] == pytest.approx([30, 30], rel=0.01)
@@ -144,3 +148,29 @@ def test_times_from_different_runs_are_not_ranked_together(price, tmp_path, monk
     rows = tracer.compare("shadows", ["sobol", "lhs"], time=80, **settings).rows
     assert [row["spp"] for row in rows] == [16] * 3
     assert [row["seconds"] for row in rows] == pytest.approx([80] * 3, rel=0.01)
+
+
+def test_a_bright_subject_on_black_sets_the_cap_and_its_bias_is_found():
+    def scene(radiance):
+        lamp = model.Rectangle(
+            emission=radiance, transform=model.look_at((0, 0, 20), (0, 0, 0)) @ model.scale(4)
+        )
+        camera = model.Camera(fov=35, transform=model.look_at((0, 0, 16), (0, 0, 0)))
+        return model.Scene(camera=camera, shapes=[model.Sphere(), lamp], max_depth=3)
+
+    def cubed(n, dimensions, rng):
+        return rng.random((n, dimensions)) ** 3
+
+    study = tracer.compare(scene(10_000), cubed, 16, size=(96, 96))
+    assert study.scenes[0].cap > 10 * study.scenes[0].reference.image.max()
+    assert [row["biased"] for row in study.rows] == [False, True]
+
+
+def test_the_verdict_tells_apart_what_a_vague_sampler_ties_together():
+    wobbles = np.insert(np.random.default_rng(0).normal(0, 0.003, (3, 8)), 0, 0, axis=1)
+    scores = {"plain": 1.2 + wobbles[0], "vague": 0.99 + 40 * wobbles[1], "good": 1 + wobbles[2]}
+    assert len(Contest(scores, 0).groups) == 1
+    assert re.match(
+        "vague and good tie for first.* than plain .*for good", outcome(Contest(scores, 0), "variance")
+    )
+    assert "no unbiased sampler" in outcome(Contest(scores, 0, (), scores), "variance")

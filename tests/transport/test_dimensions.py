@@ -7,44 +7,56 @@ import pytest
 
 from tracer.lanes import Int, apply, kernel, lane
 from tracer.samplers import get_sampler
-from tracer.samplers.base import Randomisation, randomise, raw_points
+from tracer.samplers.base import randomise, raw_points
+from tracer.samplers.layouts import Decision
 from tracer.transport.dimensions import (
-    Decision,
-    PackedDimensions,
     SamplePoint,
+    Sampling,
     VertexNumbers,
     camera_numbers,
     pack_dimensions,
-    pairs_in_use,
+    places_in_use,
     vertex_numbers,
 )
 
+LAYOUTS = [
+    "paired",
+    "sequential",
+    "film+lens+light1+bounce1",
+    "roulette+bounce2+film",
+    "light5+film+roulette",
+    "bounce4",
+]
+
 
 @kernel
-def numbers_at(
-    table: PackedDimensions, sampler: Randomisation, point: SamplePoint, vertex: Int
-) -> VertexNumbers:
-    return vertex_numbers(table, sampler, point, lane(vertex, 0))
+def numbers_at(sampling: Sampling, point: SamplePoint, vertex: Int) -> VertexNumbers:
+    return vertex_numbers(sampling, point, lane(vertex, 0))
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("has_lens", [False, True])
-def test_every_decision_gets_the_dimensions_of_the_table(has_lens):
-    depth, table = 12, pack_dimensions(has_lens, True)
-    sampler = randomise(get_sampler("sobol"), 8, 0)
-    u = apply(camera_numbers, table, sampler, SamplePoint(5, np.arange(8)))
+def test_every_decision_gets_the_dimensions_of_the_table(has_lens, layout):
+    depth, sampler = 16, randomise(get_sampler("sobol"), 8, 0)
+    sampling = Sampling(sampler, pack_dimensions(layout, has_lens, True))
+    u = apply(camera_numbers, sampling, SamplePoint(5, np.arange(8)))
     got = {Decision("film"): [u.film.x, u.film.y], Decision("roulette"): [u.roulette]}
     got |= {Decision("lens"): [u.lens.x, u.lens.y]} if has_lens else {}
     for vertex in range(1, depth):
-        u = apply(numbers_at, table, sampler, SamplePoint(5, np.arange(8), u.held), vertex)
+        u = apply(numbers_at, sampling, SamplePoint(5, np.arange(8), u.held), vertex)
         got |= {
             Decision("light", vertex): [u.light.x, u.light.y],
             Decision("bounce", vertex): [u.bounce.x, u.bounce.y],
         }
 
-    points, pairs = raw_points(sampler, 8, 64, 5).T, pairs_in_use(has_lens, depth)
-    assert got.keys() == pairs.keys() and len(set(pairs.values())) == len(pairs)
-    for decision, pair in pairs.items():
-        np.testing.assert_array_equal(got[decision], points[2 * pair : 2 * pair + decision.size])
+    points, starts = raw_points(sampler, 8, 80, 5).T, places_in_use(layout, has_lens, depth)
+    assert got.keys() == starts.keys()
+    for decision, start in starts.items():
+        np.testing.assert_array_equal(got[decision], points[start : start + decision.size])
+    used = [start + n for decision, start in starts.items() for n in range(decision.size)]
+    assert len(set(used)) == len(used)
+    if layout == "sequential":
+        assert used == list(range(len(used)))
 
 
 def test_the_command_lists_what_the_scene_uses(run):
@@ -55,4 +67,6 @@ def test_the_command_lists_what_the_scene_uses(run):
     assert listed("cornell", "--max-depth", 2) == {"film": [0, 1], "light1": [2, 3], "bounce1": [8, 9]}
     lens = listed("focus", "--max-depth", 4)
     assert (lens["lens"], lens["roulette"], lens["light1"], lens["light3"]) == ([2, 3], [4], [6, 7], [14, 15])
+    whole = listed("cornell", "--max-depth", 2, "--sampler", "sobol:dimensions=32")
+    assert whole == {"film": [0, 1], "light1": [2, 3], "bounce1": [4, 5]}
     assert "without end" in run("info", "cornell", "--max-depth", -1, "--dimensions").stdout

@@ -1,7 +1,6 @@
 """The numbers and maps of one sampler at one count."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from tracer.analysis import maps, metrics
 from tracer.analysis.bias import BIAS_ALARM, mean_error
 from tracer.analysis.contest import Rank
+from tracer.analysis.errors import BLUR_WIDTHS, METRICS, Display, ErrorMap, Metric, blurred_error, error_maps
 from tracer.analysis.intervals import NAN, Estimate, jackknifed_mean, positive_estimate, ratio
 from tracer.analysis.metrics import Reference, grey
 from tracer.analysis.noise import Noise, Tail, measure_noise
@@ -46,6 +46,10 @@ class Entry:
     rank: Rank = Rank()
     cost: float = 1.0
     """At equal time, its seconds over the baseline's."""
+    errors: ErrorMap | None = None
+    """Of the metric that is ranked, unless that is variance."""
+    by_blur: list[Estimate] = field(default_factory=list)
+    """Where blurred error is ranked: its value at each of `BLUR_WIDTHS`."""
 
     @property
     def run(self) -> RunRecord:
@@ -65,12 +69,19 @@ class Entry:
         return self.evidence.pooled.rel_variance if self.evidence.pooled else np.array([NAN])
 
     @property
+    def score(self) -> np.ndarray:
+        """What is ranked."""
+        return jackknifed_mean(self.errors.totals, self.evidence.shared) if self.errors else self.rel_variance
+
+    @property
     def seconds(self) -> np.ndarray:
         return jackknifed_mean(np.array(self.run.replicate_seconds), self.evidence.shared)
 
     @cached_property
     def ranked_map(self) -> np.ndarray | None:
-        """For pictures: relative variance times `cost`, pooled below the cap and plain above it."""
+        """For pictures, and times `cost`. Relative variance is pooled below the cap and plain above it."""
+        if self.errors:
+            return (self.cost * np.maximum(self.errors.mean, 0)).astype(np.float32)
         if not (pooled := self.evidence.pooled) or self.noise.variance_map is None:
             return None
         plain = grey(self.noise.variance_map * pooled.weights)
@@ -84,14 +95,19 @@ def measure(
     evidence: Evidence,
     replicates: np.ndarray,
     reference: Reference,
-    display: Callable[[np.ndarray], np.ndarray],
+    display: Display,
+    metric: Metric,
 ) -> Entry:
-    """`display` turns radiance into the 8-bit picture that FLIP judges."""
     spp, shared = evidence.run.spp, evidence.shared
-    noise, shown = measure_noise(replicates, reference, spp, evidence.tail), display(reference.image)
-    flips = [metrics.flip(display(image), shown)[0] for image in replicates[: metrics.FLIP_REPLICATES]]
+    noise = measure_noise(replicates, reference, spp, evidence.tail)
+    errors = None if metric.is_variance else ErrorMap.of(error_maps(metric, replicates, reference, display))
+    if errors and metric.name == "flip":
+        flips = errors.totals
+    else:
+        few = replicates[: metrics.FLIP_REPLICATES]
+        flips = np.array([one.mean() for one in error_maps(METRICS["flip"], few, reference, display)])
     spectrum = maps.error_spectrum(replicates, reference.image if noise.variance_map is None else noise.mean)
-    entry = Entry(sampler, level, evidence, np.array(replicates[0]), noise, spectrum, {})
+    entry = Entry(sampler, level, evidence, np.array(replicates[0]), noise, spectrum, {}, errors=errors)
     reliable = not evidence.pooled or evidence.pooled.reliable
     entry.statistics |= {
         "variance": noise.variance,
@@ -100,8 +116,14 @@ def measure(
         "mse": metrics.squared_error(replicates, reference, False, spp).unless(evidence.tail.in_variance),
         "rel_mse": metrics.squared_error(replicates, reference, True, spp).unless(evidence.tail.in_relative),
         "bias": mean_error(replicates, reference),
-        "flip": positive_estimate(jackknifed_mean(np.array(flips))),
+        "flip": positive_estimate(jackknifed_mean(flips)),
         "seconds": positive_estimate(entry.seconds, shared=shared),
         "efficiency": positive_estimate(ratio(1, entry.rel_variance * entry.seconds), reliable, shared),
     }
+    is_doubtful = not entry.statistics["rel_mse"].reliable
+    entry.statistics["blurred"] = blurred_error(replicates, reference, metric.blur).unless(is_doubtful)
+    if metric.name == "blurred":
+        entry.by_blur = [
+            blurred_error(replicates, reference, width).unless(is_doubtful) for width in BLUR_WIDTHS
+        ]
     return entry

@@ -1,5 +1,6 @@
 """The entries of a study set against each other: on each scene, and on all scenes together."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -7,8 +8,10 @@ import numpy as np
 from tracer.analysis import intervals, maps
 from tracer.analysis.contest import Contest
 from tracer.analysis.entries import Entry
+from tracer.analysis.errors import Metric
 from tracer.analysis.intervals import NAN, Estimate, jackknifed_mean, positive_estimate, ratio
 from tracer.analysis.metrics import Reference, grey
+from tracer.analysis.prefixes import Prefix
 
 FEWEST_ROUNDS = 3
 
@@ -36,7 +39,15 @@ class SceneFindings:
     entries: list[Entry]
     """The baseline's come first."""
     crops: list[maps.Crop]
+    metric: Metric
+    layouts: dict[str, str]
+    """For each sampler, its first decisions and their dimensions, in words."""
     preferred_level: int | None = None
+    prefixes: list[Prefix] = field(init=False, default_factory=list)
+    precision: float | None = field(init=False, default=None)
+    """The half-width that was asked of its gains."""
+    has_range: bool = field(init=False, default=False)
+    """Whether a range of counts was asked for, so that samplers without prefixes stand as dots."""
     contests: dict[int, Contest] = field(init=False, default_factory=dict)
     slopes: dict[str, dict[str, Estimate]] = field(init=False, default_factory=dict)
     """Of relative variance against the count, capped and plain, for each sampler."""
@@ -53,6 +64,11 @@ class SceneFindings:
         return (
             self.name if self.levels[0] else f"{self.name}, equal time ({self.baseline(0).seconds[0]:.2g} s)"
         )
+
+    @property
+    def counts_time(self) -> bool:
+        """Whether scores are multiplied by their seconds."""
+        return not self.levels[0] and self.metric.falls_with_time
 
     @property
     def baseline_name(self) -> str:
@@ -74,7 +90,8 @@ class SceneFindings:
 
     @property
     def barred(self) -> list[str]:
-        return [] if self.doubts_the_reference else self.biased_samplers
+        """A measure of error counts bias in."""
+        return self.biased_samplers if self.metric.is_variance and not self.doubts_the_reference else []
 
     @property
     def levels(self) -> list[int]:
@@ -93,6 +110,47 @@ class SceneFindings:
 
     def baseline(self, level: int) -> Entry:
         return self.at(level)[0]
+
+    def curve_of(self, sampler: str) -> list[Entry | Prefix]:
+        """Every count that has figures, in order."""
+        points: list[Entry | Prefix] = [
+            *self.of(sampler),
+            *(p for p in self.prefixes if p.sampler == sampler),
+        ]
+        return sorted(points, key=lambda point: point.spp)
+
+    def ranked_slope(self, sampler: str) -> Estimate:
+        own = self.of(sampler)
+        slope = intervals.slope([entry.spp for entry in own], [entry.score for entry in own])
+        reliable = all(entry.statistics[self.metric.column].reliable for entry in own)
+        return intervals.estimate(slope, 0, reliable, self.shared)
+
+    def add_prefixes(self, prefixes: list[Prefix]) -> None:
+        """At their counts they compete among themselves."""
+        self.prefixes, self.has_range, column = prefixes, True, self.metric.column
+        by_count = defaultdict(list)
+        for prefix in prefixes:
+            by_count[prefix.spp].append(prefix)
+        for rivals in by_count.values():
+            doubtful = {prefix.sampler for prefix in rivals if not prefix.statistics[column].reliable}
+            contest = Contest(
+                {p.sampler: p.scores[column] for p in rivals}, self.shared, doubtful, self.barred
+            )
+            for prefix in rivals:
+                prefix.rank = contest.rank(prefix.sampler)
+                if rivals[0].sampler == self.baseline_name:
+                    prefix.statistics["gain"] = contest.gain(prefix.sampler)
+                    self._set_prefix_against(rivals[0], prefix)
+
+    def _set_prefix_against(self, baseline: Prefix, prefix: Prefix) -> None:
+        def gain_in(name: str, factor: int = 1) -> Estimate:
+            reliable = baseline.statistics[name].reliable and prefix.statistics[name].reliable
+            gains = ratio(baseline.scores[name], prefix.scores[name])
+            return positive_estimate(gains * factor, reliable, self.shared)
+
+        prefix.statistics["gain_untrimmed"] = gain_in("rel_variance_untrimmed")
+        if (pooled := baseline.above.evidence.pooled) and pooled.is_independent:
+            prefix.statistics["equivalent_spp"] = gain_in("rel_variance", prefix.spp)
 
     def _slopes_of(self, own: list[Entry]) -> dict[str, Estimate]:
         def slope(name: str, values: list[np.ndarray], shared: int) -> Estimate:
@@ -119,9 +177,9 @@ class SceneFindings:
         """Equal times are never quite equal, so there the time taken is allowed for."""
         rivals = self.at(level)
         contest = self.contests[level] = Contest(
-            {entry.sampler: entry.rel_variance * (1 if level else entry.seconds) for entry in rivals},
+            {entry.sampler: entry.score * (entry.seconds if self.counts_time else 1) for entry in rivals},
             self.shared,
-            {entry.sampler for entry in rivals if not entry.statistics["rel_variance"].reliable},
+            {entry.sampler for entry in rivals if not entry.statistics[self.metric.column].reliable},
             self.barred,
         )
         timed_apart = _comparable_seconds(rivals) is None
@@ -135,6 +193,10 @@ class SceneFindings:
     def _set_against(self, baseline: Entry, entry: Entry) -> None:
         ours, theirs = entry.evidence.pooled, baseline.evidence.pooled
         entry.statistics |= dict.fromkeys(("equivalent_spp", "gain_untrimmed"), Estimate())
+        costs = ratio(entry.seconds, baseline.seconds) if self.counts_time else np.ones(len(baseline.seconds))
+        entry.cost = float(costs[0])
+        if baseline.errors and entry.errors:
+            entry.gain_map = maps.error_gain_map(baseline.errors, entry.errors, entry.cost)
         if not (ours and theirs):
             return
         # Only independent samples are known to have a variance of 1 / count.
@@ -143,14 +205,13 @@ class SceneFindings:
             entry.statistics["equivalent_spp"] = positive_estimate(
                 matching, entry.statistics["gain"].reliable, self.shared
             )
-        costs = np.ones(len(entry.seconds)) if entry.level else ratio(entry.seconds, baseline.seconds)
         plain = ratio(
             baseline.noise.jackknifed, entry.noise.jackknifed * costs[: len(entry.noise.jackknifed)]
         )
         reliable = entry is baseline or all(e.noise.rel_variance.reliable for e in (entry, baseline))
         entry.statistics["gain_untrimmed"] = positive_estimate(plain, reliable)
-        entry.cost = float(costs[0])
-        entry.gain_map = maps.gain_map(theirs, ours, positive_estimate(costs, shared=self.shared))
+        if self.metric.is_variance:
+            entry.gain_map = maps.gain_map(theirs, ours, positive_estimate(costs, shared=self.shared))
 
 
 @dataclass(frozen=True)
@@ -166,7 +227,7 @@ class Overall:
 
 
 def _noisy(scenes: list[SceneFindings], level: int) -> list[SceneFindings]:
-    return [scene for scene in scenes if scene.baseline(level).rel_variance[0] > 0] or scenes
+    return [scene for scene in scenes if scene.baseline(level).score[0] > 0] or scenes
 
 
 def _geometric_mean(factors: list[np.ndarray]) -> np.ndarray:
@@ -204,3 +265,9 @@ def summarise(scenes: list[SceneFindings]) -> list[Overall]:
             for name in contest.scores
         ]
     return found
+
+
+def widest(scenes: list[SceneFindings]) -> float:
+    """The half-width of the least certain gain among those that are ranked."""
+    gains = (entry.statistics["gain"] for scene in scenes for entry in scene.entries if entry.rank.place)
+    return max((gain.half_width for gain in gains if np.isfinite(gain.half_width)), default=0.0)

@@ -42,8 +42,17 @@ class Estimate:
 
 
 def jackknifed_mean(values: np.ndarray, shared: int = 0) -> np.ndarray:
-    others = (values.sum() - values) / (len(values) - 1) if len(values) > 1 else []
+    if len(values) == 1:
+        return values.astype(float)
+    others = (values.sum() - values) / (len(values) - 1)
     return np.concatenate([[values.mean()], others, np.full(shared, values.mean())])
+
+
+def jackknifed_variance(squares: np.ndarray, shared: int = 0) -> np.ndarray:
+    """From each replicate's squared distance from the mean of all. Leaving one out moves that mean too."""
+    count = len(squares)
+    others = np.maximum(squares.sum() - squares * (count / (count - 1)), 0) / (count - 2)
+    return np.concatenate([[whole := squares.sum() / (count - 1)], others, np.full(shared, whole)])
 
 
 def _samples(jackknifed: np.ndarray, shared: int) -> list[np.ndarray]:

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import ndtr
+from scipy.special import ndtr, stdtr
 
+from tracer.analysis.errors import ErrorMap
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.metrics import grey
 from tracer.analysis.pooling import Pooled, local_weight
@@ -75,7 +76,17 @@ def gain_map(baseline: Pooled, other: Pooled, cost: Estimate = EQUAL_COST) -> np
     # A wide neighbourhood fills the gaps, but claims no more than the near one shows.
     sign = np.where(fine_sign, fine_sign, coarse_sign)
     size = np.where(fine_sign, fine * sign, np.minimum(fine * sign, coarse * sign))
-    return np.exp(np.where(size > SMALLEST_GAIN, size * sign, 0)).astype(np.float32)
+    has_noise = ndimage.maximum_filter((baseline.map != 0) | (other.map != 0), 3)
+    return np.exp(np.where(has_noise & (size > SMALLEST_GAIN), size * sign, 0)).astype(np.float32)
+
+
+def error_gain_map(baseline: ErrorMap, other: ErrorMap, cost: float = 1.0) -> np.ndarray:
+    """The same for a measure of error. Its pixels err together, so only the replicates can test it."""
+    ours = cost * other.nearby
+    error = np.sqrt(baseline.nearby_noise + cost**2 * other.nearby_noise + 1e-300)
+    chances = 2 * stdtr(len(baseline.totals) - 1, -abs(baseline.nearby - ours) / error)
+    is_real = _discoveries(chances) & (baseline.nearby > 0) & (ours > 0)
+    return np.divide(baseline.nearby, ours, out=np.ones_like(ours), where=is_real).astype(np.float32)
 
 
 def error_spectrum(replicates: np.ndarray, centre: np.ndarray) -> np.ndarray:

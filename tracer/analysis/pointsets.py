@@ -6,20 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # Its parts load on first use, and the slow ones are seldom needed.
 
+from tracer.analysis.nets import prime_of, t_value
 from tracer.samplers import Sampler
 from tracer.samplers.base import randomise, raw_points
 from tracer.samplers.poisson import densest_spacing
 
 PIXELS_PER_REPLICATE = 16
-TILE_STRIDE = 64
-"""Pixels this far apart share nothing, even under zsobol."""
+SPACED_PIXELS = 67 * np.arange(PIXELS_PER_REPLICATE)
+"""They lie in different tiles of zsobol, and in different cells of any usual mask."""
 
 
 def point_sets(
     sampler: Sampler, count: int, dimensions: int, sets: int, seed: int, first_slot: int = 0
 ) -> np.ndarray:
     """The points of `sets` pixels, from many replicates, in the shape (sets, count, dimensions)."""
-    pixels = TILE_STRIDE * np.arange(min(sets, PIXELS_PER_REPLICATE))
+    pixels = SPACED_PIXELS[:sets]
     replicates = (randomise(sampler, count, seed, 0, number) for number in range(-(-sets // len(pixels))))
     return np.concatenate(
         [raw_points(replicate, count, dimensions, pixels, first_slot) for replicate in replicates]
@@ -85,19 +86,39 @@ class PointReport:
     """As a fraction of the spacing of the densest packing."""
     star_discrepancy: float
     l2_discrepancy: float
+    base: int | None
+    """The prime of which the count is a power. Without one there are no t-values."""
+    t_value: int | None
+    joint_t_value: int | None
+    """Of the first projection, and of all the dimensions that were asked for."""
 
 
 def examine(
-    label: str, sampler: Sampler, count: int, dimensions: int, projection: tuple[int, int], seed: int
+    label: str,
+    sampler: Sampler,
+    count: int,
+    dimensions: int,
+    projection: tuple[int, int],
+    seed: int,
+    joint: int,
 ) -> PointReport:
-    sets = point_sets(
-        sampler, count, dimensions, min(max(2**16 // count, 2), 256) if sampler.randomised else 1, seed
-    )
-    planar = sets[..., projection]
+    """The joint t-value is of the first `joint` dimensions."""
+    pixels = min(max(2**16 // count, 2), 256) if sampler.randomised else 1
+    planar = point_sets(sampler, count, max(projection) + 1, pixels, seed)[..., projection]
+    sets = point_sets(sampler, count, dimensions, 1, seed)
     some, spectrum = planar[: min(max(4096 // count, 1), 16)], power_spectrum(planar)
     distance, star, l2 = (
         float(np.mean(list(map(f, some)))) for f in (minimum_distance, star_discrepancy, l2_discrepancy)
     )
     return PointReport(
-        label, sets[0], spectrum, radial_mean(spectrum), distance / densest_spacing(count), star, l2
+        label,
+        sets[0],
+        spectrum,
+        radial_mean(spectrum),
+        distance / densest_spacing(count),
+        star,
+        l2,
+        base := prime_of(count),
+        t_value(planar[0], base) if base else None,
+        t_value(sets[0, :, :joint], base) if base else None,
     )

@@ -134,6 +134,7 @@ class Pooled:
     is_independent: bool
     weights: np.ndarray
     """What makes a variance relative."""
+    control_weight: float
 
     def map_with(self, weight: np.ndarray | float) -> np.ndarray:
         if self.independent_map is None:
@@ -190,13 +191,27 @@ class Pool:
     def _one_sample_map(self) -> np.ndarray:
         return self._mean(lambda render: render.spp * self._scatter[render].as_if_independent)
 
+    def _control_weight(self, render: CappedRender) -> float:
+        scatter = self._scatter[render]
+        return float(control_weight(scatter.common_noise.sum(), scatter.control_noise.sum()))
+
+    def one_sample(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """S over the pool, jackknifed: with these fixed weights, and as the headline has it."""
+
+        def fixed(render: CappedRender) -> np.ndarray:
+            return np.array([render.totals(weights, omitted.get(render))[1] for omitted in self._omissions()])
+
+        if not self._shares:
+            return np.ones(1), np.ones(1)
+        return self._mean(fixed), without_bias(self._mean(lambda one: self._one_sample[one]), self.shared)
+
     def _rel_variance(self, render: CappedRender) -> np.ndarray:
         if not render.in_pool:
             return self._variance[render]
-        one_sample, scatter = self._mean(lambda one: self._one_sample[one]), self._scatter[render]
+        one_sample = self._mean(lambda one: self._one_sample[one])
         if render.is_independent:
             return one_sample / render.spp
-        weight = control_weight(scatter.common_noise.sum(), scatter.control_noise.sum())
+        weight = self._control_weight(render)
         steadier = self._variance[render] - weight * (self._one_sample[render] - one_sample) / render.spp
         return steadier if (steadier > 0).all() else self._variance[render]
 
@@ -220,4 +235,5 @@ class Pool:
             self._one_sample_map / render.spp if render.in_pool else None,
             render.is_independent,
             self._weights,
+            self._control_weight(render),
         )

@@ -9,7 +9,7 @@ from tracer.basics.models import listed
 from tracer.samplers import SamplerLike
 from tracer.study.naming import small_sampler
 
-MAX_COUNT = 4096
+MAX_COUNT, LARGEST_WHOLE_SET = 4096, 1024
 
 
 def check_sampler(sampler: SamplerLike, counts: Sequence[int] | None = None) -> dict[int, list[Check]]:
@@ -20,10 +20,14 @@ def check_sampler(sampler: SamplerLike, counts: Sequence[int] | None = None) -> 
     sampler
         As for `render`.
     counts
-        None is a few small ones, or for a file of points the size of its sets.
+        None is a few small ones, or for a short file of points the size of its sets.
     """
     sampler = small_sampler(sampler)
-    usual = defaults.CHECK_COUNTS if sampler.count_step == 1 else [sampler.count_step]
+    usual = sorted(set(map(sampler.nearest_count, defaults.CHECK_COUNTS)))
+    if sampler.set_size and sampler.set_size <= LARGEST_WHOLE_SET:
+        usual = [sampler.set_size]
+    elif sampler.set_size:
+        usual = [count for count in usual if count <= MAX_COUNT] or [sampler.set_size]
     counts = listed(counts) if counts else usual
     for count in counts:
         if not 1 <= count <= MAX_COUNT:

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
@@ -11,9 +11,11 @@ from typing import Any, Self, Unpack
 
 from pydantic import Field, field_validator, model_validator
 
+from tracer.analysis.errors import Metric, chosen_metric
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.maps import Crop
 from tracer.analysis.metrics import Reference
+from tracer.analysis.prefixes import SWEPT_COLUMNS
 from tracer.api import defaults
 from tracer.basics.errors import TracerError, suggest
 from tracer.basics.models import Model, listed, validated
@@ -30,6 +32,7 @@ from tracer.scene import Film, Scene
 from tracer.scene.oversights import warn_of_oversights
 from tracer.scene.staging import View, staged
 from tracer.study.contenders import Contender, Entrants, entered, line_up
+from tracer.study.counts import Counts, CountsLike
 from tracer.study.folder import StudyFiles, lock_on_study
 from tracer.study.measuring import Measurer
 from tracer.study.naming import unique_name
@@ -47,6 +50,7 @@ class _Budget(Model):
     time: float | None = Field(gt=0, le=1e6)
     precision: float | None
     time_limit: float | None = Field(gt=0)
+    blur: float = Field(ge=0, le=64)
 
     @field_validator("precision", mode="before")
     @classmethod
@@ -112,12 +116,21 @@ def _check_sheet(rows: list[str], spp: int | None, counts: list[int]) -> None:
         raise TracerError(f"The sheet cannot show {spp} spp, which is not rendered. Add it to --spp.")
 
 
+def _ladder_for(asked: Counts, rivals: list[Contender], metric: Metric) -> list[int]:
+    """Curves through every count need fewer images than dots do."""
+    if metric.column not in SWEPT_COLUMNS:
+        log.info(f"{metric.name} needs whole images, so a range gives only its ends and powers of two.")
+        return asked.ladder()
+    has_dots = any(r.adaptive or not r.sampler.is_progressive(asked.in_ranges[0]) for r in rivals)
+    return asked.ladder(2 if has_dots else 4)
+
+
 def _warn_of_unequal_times(findings: SceneFindings, seconds: float) -> None:
     for entry in findings.entries:
         if not 1 / TIME_SLACK < entry.seconds[0] / seconds < TIME_SLACK:
             log.warning(
                 f"{entry.sampler} took {entry.seconds[0]:.3g} s for {entry.spp} spp, "
-                f"not {seconds:g} s. Its gain allows for that."
+                f"not {seconds:g} s.{' Its gain allows for that.' * findings.counts_time}"
             )
 
 
@@ -133,11 +146,13 @@ def _warn_about(found: list[SceneFindings], scenes: list[Scene], seconds: float 
 def compare(
     scenes: Scene | str | Path | Sequence[Scene | str | Path],
     samplers: Entrants = defaults.STUDY_SAMPLERS,
-    spp: int | Sequence[int] | None = None,
+    spp: CountsLike | None = None,
     replicates: int = defaults.REPLICATES,
     seed: int = defaults.SEED,
     *,
     baseline: SamplerLike = defaults.BASELINE,
+    metric: str = defaults.METRIC,
+    blur: float = defaults.BLUR,
     time: float | None = None,
     precision: float | str | None = None,
     time_limit: float | None = None,
@@ -166,13 +181,18 @@ def compare(
         One or several, as for `render`. A dictionary's keys name them in tables and figures. A spec that
         ends in "+adaptive" samples adaptively, and "all" stands for every built-in sampler.
     spp
-        The counts at which they are compared. None is 4, 16 and 64.
+        The counts at which they are compared. None is 4, 16 and 64. A range, as "1-256" or `range(1, 257)`,
+        gives progressive samplers every count, and the others its ends and its powers of two.
     replicates
         Of each sampler at each count; at least 3.
     seed
         The same seed gives the same bits.
     baseline
         The sampler that gains are measured against, or its name among `samplers`. It always takes part.
+    metric
+        What is ranked, plotted and called the gain: "variance", "mse", "rel_mse", "flip" or "blurred".
+    blur
+        The standard deviation, in pixels, of the Gaussian of "blurred".
     time
         Seconds for one image, in place of equal counts.
     precision
@@ -217,12 +237,25 @@ def compare(
     started = monotonic()
     check_exposure(exposure)
     budget = validated(
-        _Budget, {"replicates": replicates, "time": time, "precision": precision, "time_limit": time_limit}
+        _Budget,
+        {
+            "replicates": replicates,
+            "time": time,
+            "precision": precision,
+            "time_limit": time_limit,
+            "blur": blur,
+        },
     )
     hardware = validated(Hardware, {"threads": threads, "scheduler": scheduler, "device": device})
     if time is not None and spp is not None:
         raise TracerError("Samplers get either equal counts or equal time. Give --spp or --time, not both.")
-    counts = [] if time else sorted(set(listed(defaults.STUDY_COUNTS if spp is None else spp)))
+    ranked, asked = (
+        chosen_metric(metric, budget.blur),
+        Counts.of([] if time else defaults.STUDY_COUNTS if spp is None else spp),
+    )
+    if sheet_spp in asked.in_ranges:
+        asked = Counts([*asked.single, sheet_spp], asked.ranges)
+    counts = asked.ladder()
     if not listed(scenes) or not (counts or time) or (reference is not None and len(listed(scenes)) > 1):
         raise TracerError("A study needs a scene and a count, and --reference goes with exactly one scene.")
     _check_sheet(listed(sheet_rows), sheet_spp, counts)
@@ -236,6 +269,8 @@ def compare(
         )
         names.append(unique_name(scene.name, names))
     rivals = line_up(field, baseline, adaptive, cache(partial(_identities, commons[0], counts)))
+    if asked.ranges:
+        counts = _ladder_for(asked, rivals, ranked)
     given = None if reference is None else _users_reference(reference, commons[0])
 
     with _home(output) as folder:
@@ -256,18 +291,26 @@ def compare(
             {name: [(t.label, t.request.spp) for t in plan.planned] for name, plan in plans.items()}
         ).check(folder)
         take_up_earlier_work(list(plans.values()), store, checkpoint, meter)
-        measurer = Measurer(given, hardware, crops, sheet_spp, exposure)
+        measurer = Measurer(given, hardware, crops, sheet_spp, exposure, ranked)
+        add_counts: dict[str, Callable[[list[int]], None]] = {}
 
         def measure() -> list[SceneFindings]:
             for plan in plans.values():
                 plan.run(checkpoint)
-            return [measurer.findings(name, plan) for name, plan in plans.items()]
+            found = {}
+            for name, plan in plans.items():
+                found[name], add_counts[name] = measurer.findings(name, plan)
+            return list(found.values())
 
         if budget.precision:
             deadline = started + (budget.time_limit or defaults.PRECISION_SECONDS)
             found = tighten(list(plans.values()), measure, budget.precision, deadline, folder)
         else:
             found = measure()
+        for findings in found:
+            findings.precision = budget.precision
+            if asked.ranges:
+                add_counts[findings.name](asked.in_ranges)
         _warn_about(found, [plan.scene for plan in plans.values()], budget.time)
         study = Study(found, exposure, tuple(listed(sheet_rows)))
         if output is not None:

@@ -9,12 +9,12 @@ DEVICE = "cpu"
 STUDY_SAMPLERS = ("independent", "stratified", "poisson", "sobol")
 STUDY_COUNTS = (4, 16, 64)
 PRECISION_SECONDS = 300
+METRIC, BLUR = "variance", 2.0
 BASELINE = "independent"
 SHEET_ROWS = ("image", "crop", "variance", "gain", "spectrum")
 
 POINT_COUNT = 256
 PROJECTIONS = ((0, 1),)
-POINT_DIMENSIONS = 2
 
 INTEGRANDS = ("disk", "step", "gaussian", "product")
 INTEGRAL_COUNTS = (16, 64, 256, 1024, 4096)

@@ -23,7 +23,7 @@ from tracer.study.naming import labelled, small_sampler
 
 class _IntegralSettings(Model):
     counts: list[Annotated[int, Field(ge=1, le=1 << 18)]] = Field(min_length=1)
-    dimensions: int = Field(ge=2, le=64)
+    dimensions: int = Field(ge=2, le=256)
     functions: list[str] = Field(min_length=1)
     trials: int = Field(ge=48)
     seed: int = Field(ge=0)

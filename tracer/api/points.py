@@ -1,10 +1,11 @@
 """`tracer.points`: a sampler's points, with no scene."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from matplotlib.figure import Figure
 from pydantic import Field
 
 from tracer.analysis.pointsets import PointReport, examine
@@ -14,20 +15,24 @@ from tracer.basics.files import distinct_slugs
 from tracer.basics.models import Model, validated
 from tracer.report.page import notebook_view
 from tracer.report.pointfiles import write_points
-from tracer.report.points import points_figure, points_table
+from tracer.report.points import matrix_figure, points_figure, points_table
 from tracer.report.style import png_bytes, save_figure
 from tracer.report.tables import TextTable
-from tracer.samplers import SamplerLike
+from tracer.samplers import Sampler, SamplerLike
+from tracer.samplers.base import DIMENSIONS_PER_SLOT
+from tracer.samplers.constructions import Construction, GivenNet
+from tracer.samplers.digits import digit_count
 from tracer.study.naming import labelled, small_sampler
 
-MAX_DIMENSIONS = 256
+MAX_DIMENSIONS, MAX_COUNT = 256, 1 << 14
+USUAL_MATRIX, LARGEST_MATRIX = 8, 32
 Dimension = Annotated[int, Field(ge=0, lt=MAX_DIMENSIONS)]
 
 
 class _PointSettings(Model):
-    count: int = Field(ge=1, le=1 << 14)
+    count: int = Field(ge=1, le=MAX_COUNT)
     projections: list[tuple[Dimension, Dimension]] = Field(min_length=1, max_length=12)
-    dimensions: int = Field(ge=2, le=MAX_DIMENSIONS)
+    dimensions: int | None = Field(ge=2, le=MAX_DIMENSIONS)
     seed: int = Field(ge=0)
 
 
@@ -35,9 +40,17 @@ class _PointSettings(Model):
 class PointStudy:
     reports: list[PointReport]
     projections: list[tuple[int, int]]
+    joint_dimensions: int
+    """Those of the joint t-value, and of the matrix."""
+    matrix: bool
 
     def table(self) -> TextTable:
-        return points_table(self.reports)
+        return points_table(self.reports, self.joint_dimensions)
+
+    def _figure(self, measures: bool = True) -> Figure:
+        if self.matrix:
+            return matrix_figure(self.reports, self.joint_dimensions, measures)
+        return points_figure(self.reports, self.projections, self.table(), measures)
 
     def save(self, path: str | Path, measures: bool = True) -> None:
         """Write the figure.
@@ -49,7 +62,7 @@ class PointStudy:
         measures
             Without them, the figure holds the points alone.
         """
-        save_figure(points_figure(self.reports, self.projections, measures), Path(path))
+        save_figure(self._figure(measures), Path(path))
 
     def export(self, path: str | Path) -> list[Path]:
         """Write the points, and return the files. With several samplers, each one's name joins the file's.
@@ -68,7 +81,16 @@ class PointStudy:
         return list(files)
 
     def _repr_html_(self) -> str:
-        return notebook_view([self.table()], [png_bytes(points_figure(self.reports, self.projections))])
+        return notebook_view([self.table()], [png_bytes(self._figure())])
+
+
+def _usual_count(samplers: Iterable[Sampler]) -> int:
+    """A net is whole at the powers of its base."""
+    nets = [sampler for sampler in samplers if isinstance(sampler, GivenNet)]
+    if not nets:
+        return defaults.POINT_COUNT
+    base = nets[0].net_base
+    return nets[0].nearest_count(base ** (digit_count(defaults.POINT_COUNT, base) - 1))
 
 
 def points(
@@ -76,7 +98,8 @@ def points(
     count: int | None = None,
     projections: Sequence[tuple[int, int]] = defaults.PROJECTIONS,
     *,
-    dimensions: int = defaults.POINT_DIMENSIONS,
+    dimensions: int | None = None,
+    matrix: bool = False,
     seed: int = defaults.SEED,
 ) -> PointStudy:
     """The points that the renderer would use for one pixel, with their spectrum and discrepancy.
@@ -90,21 +113,52 @@ def points(
     projections
         Pairs of dimensions to plot, counted from 0. The measures are of the first pair.
     dimensions
-        Asks for more coordinates than the projections need.
+        How many coordinates are exported, join the matrix and have a joint t-value. By default, whole-path
+        points are exported whole, and the other two take 4 to 8.
+    matrix
+        Draw every pair of those dimensions, in place of the projections.
     seed
         The same seed gives the same points.
     """
     chosen = labelled(samplers, small_sampler)
-    sizes = {sampler.count_step for sampler in chosen.values()} - {1}
     if count is None:
-        count = min(sizes, default=defaults.POINT_COUNT)
-    if sizes - {count}:
-        raise TracerError(f"The given sets have {max(sizes - {count})} points, not {count}. Leave out -n.")
+        sizes = [sampler.set_size for sampler in chosen.values() if sampler.set_size]
+        count = min(min(sizes, default=_usual_count(chosen.values())), MAX_COUNT)
+    own = [
+        size
+        for sampler in chosen.values()
+        if DIMENSIONS_PER_SLOT < (size := sampler.joint_dimensions) <= MAX_DIMENSIONS
+    ]
     given = {"count": count, "projections": list(projections), "dimensions": dimensions, "seed": seed}
     settings = validated(_PointSettings, given)
-    dimensions = max(settings.dimensions, 1 + max(map(max, settings.projections)))
+    side = settings.dimensions or min(
+        max(DIMENSIONS_PER_SLOT, *(s.joint_dimensions for s in chosen.values())), USUAL_MATRIX
+    )
+    if matrix and side > LARGEST_MATRIX:
+        raise TracerError(
+            f"A matrix shows at most {LARGEST_MATRIX} dimensions, not {side}. Lower --dimensions."
+        )
+    shown = side if matrix else 1 + max(map(max, settings.projections))
+    dimensions = max(
+        settings.dimensions or max(own, default=2), shown, 1 + max(map(max, settings.projections))
+    )
+    for sampler in chosen.values():
+        if sampler.set_size and settings.count > sampler.set_size:
+            raise TracerError(
+                f"{sampler.own_name}: its sets have {sampler.set_size} points, not {count}. Leave out -n."
+            )
+        if isinstance(sampler, Construction):
+            sampler.check_count(settings.count)
     reports = [
-        examine(label, sampler, settings.count, dimensions, settings.projections[0], seed)
+        examine(
+            label,
+            sampler,
+            settings.count,
+            dimensions,
+            settings.projections[0],
+            seed,
+            min(side, LARGEST_MATRIX),
+        )
         for label, sampler in chosen.items()
     ]
-    return PointStudy(reports, settings.projections)
+    return PointStudy(reports, settings.projections, min(side, LARGEST_MATRIX), matrix)

@@ -32,8 +32,17 @@ def compare(
     ] = defaults.BASELINE,
     spp: Annotated[
         str | None,
-        Option(metavar="N,N,...", help=f"Samples per pixel. By default {o.as_text(defaults.STUDY_COUNTS)}."),
+        Option(
+            metavar="N,N,...",
+            help=f"Sample counts, or a range such as 1-256. By default {o.as_text(defaults.STUDY_COUNTS)}.",
+        ),
     ] = None,
+    metric: Annotated[
+        str, Option(metavar="NAME", help="What is ranked: variance, mse, rel_mse, flip or blurred.")
+    ] = defaults.METRIC,
+    blur: Annotated[
+        float, Option(metavar="PIXELS", help="The Gaussian's standard deviation, for blurred.")
+    ] = defaults.BLUR,
     replicates: o.Replicates = defaults.REPLICATES,
     time: Annotated[
         float | None, Option(metavar="SECONDS", help="Equal time for one image, in place of equal counts.")
@@ -70,7 +79,6 @@ def compare(
     **shared: Any,
 ) -> None:
     """Compare samplers: ranked tables with intervals, figures and LaTeX for a paper, and a web page."""
-    counts = o.parse_numbers(spp, "--spp", "4,16,64", any_length=True)
     crops = [o.parse_numbers(text, "--crop", "0,0,32,32") for text in crop or ()]
     from tracer.report.tables import notes_on
 
@@ -78,10 +86,12 @@ def compare(
         study = tracer.compare(
             scenes,
             sampler or defaults.STUDY_SAMPLERS,
-            counts,
+            spp,
             replicates,
             seed,
             baseline=baseline,
+            metric=metric,
+            blur=blur,
             time=time,
             precision=precision,
             time_limit=time_limit,

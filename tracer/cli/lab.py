@@ -21,21 +21,27 @@ def _list_samplers() -> None:
         [
             name + " (default)" * (name == DEFAULT_SAMPLER),
             sampler.summary,
+            "yes" if sampler().is_progressive(1) else "no",
             sampler.best_counts,
             "\n".join(
-                f"{key}={str(f.default).lower()}: {f.description}"
+                f"{key}{'' if f.default is None else f'={f.default}'.lower()}: {f.description}"
                 for key, f in parameters_of(sampler).items()
+                if key != "layout"
             ),
         ]
         for name, sampler in SAMPLERS.items()
     ]
-    print_rows(["sampler", "what it is", "best counts", "parameters, with defaults"], rows)
+    print_rows(["sampler", "what it is", "progressive", "best counts", "parameters, with defaults"], rows)
     print(
-        "\nYour own: a .py file whose points(n, dimensions, rng) returns an (n, dimensions) array in [0, 1), "
-        "or point sets in a .npy or text file.\nA path takes its numbers four dimensions at a time, "
-        "each time from another set."
+        "\nA progressive sampler's first points do not depend on the count, so one render gives --spp 1-256."
+        "\nAny sampler takes :layout=paired, sequential, or a list such as film+lens+light1+bounce1."
+        "\n\nYour own, which --check tests:"
+        "\n  a .py file whose points(n, dimensions, rng) returns an (n, dimensions) array in [0, 1)."
+        "\n    It gets 4 dimensions unless you add :dimensions=32, and is progressive with :progressive=true;"
+        "\n  points in a .npy or text file, with :randomize=shift, xor or owen. A long one is progressive;"
+        "\n  an LDData lattice or net, Joe-Kuo direction numbers, or MatBuilder matrices with :base=3."
+        "\n    These are progressive, but for a lattice whose size is no power of two."
     )
-    print("Both take :randomize=shift, xor or owen. Test one with --check.")
 
 
 def samplers(
@@ -81,8 +87,11 @@ def points(
         Path | None, Option(metavar="FILE", help="Save the points as .npy, .csv or text.")
     ] = None,
     dimensions: Annotated[
-        int, Option(metavar="D", help="Export at least this many dimensions.")
-    ] = defaults.POINT_DIMENSIONS,
+        int | None, Option(metavar="D", help="How many to export, to put in the matrix, and to find t for.")
+    ] = None,
+    matrix: Annotated[
+        bool, Option("--matrix", help="Draw every pair of dimensions, with its t-value.")
+    ] = False,
     plain: Annotated[bool, Option("--plain", help="Draw the points alone, as for a slide.")] = False,
     seed: o.Seed = defaults.SEED,
     output: Figure = Path("renders/points.png"),
@@ -91,11 +100,13 @@ def points(
 
     output = o.figure_path(output)
     projections = [o.parse_numbers(pair, "--dims", "0,1") for pair in dims or ()] or defaults.PROJECTIONS
-    study = tracer.points(specs, count, projections, dimensions=dimensions, seed=seed)
+    study = tracer.points(specs, count, projections, dimensions=dimensions, matrix=matrix, seed=seed)
     exported = study.export(export) if export else []
     study.save(output, measures=not plain)
     print_table(study.table())
     print("Means over several sets. The distance is on the torus, as a fraction of the densest packing's.")
+    if study.reports[0].base:
+        print("t grades one set as a net, in the first pair and in the first dimensions together. 0 is best.")
     say("Wrote " + ", ".join(map(str, [output, *exported])))
 
 

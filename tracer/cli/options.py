@@ -13,9 +13,7 @@ from tracer.api import defaults
 from tracer.basics.errors import TracerError
 
 SCENE_HELP = "A .toml, Mitsuba .xml, .obj or .ply file, or a name from `tracer scenes`."
-SPEC_HELP = (
-    "name or name:key=value,key=value (see `tracer samplers`), or a .py, .npy or .txt file of your own."
-)
+SPEC_HELP = "name or name:key=value,key=value (see `tracer samplers`), or a file: code, points or generators."
 FIGURE_TYPES = (".png", ".pdf", ".svg")
 
 

@@ -10,6 +10,7 @@ from tracer.cli import options as o
 from tracer.cli.terminal import print_rows
 
 if TYPE_CHECKING:
+    from tracer.samplers import Sampler
     from tracer.scene import Scene
     from tracer.scene.staging import View
 
@@ -34,22 +35,25 @@ def scenes() -> None:
     print(f"\nTo start a scene of your own, copy one from {next(iter(found.values())).parent}")
 
 
-def _dimension_rows(scene: "Scene") -> list[dict[str, Any]]:
-    from tracer.transport.dimensions import PAIRS_PER_SLOT, pairs_in_use
+def _dimension_rows(scene: "Scene", sampler: "Sampler") -> list[dict[str, Any]]:
+    from tracer.samplers.base import DIMENSIONS_PER_SLOT
+    from tracer.transport.dimensions import places_in_use
 
     depth = scene.max_depth if 0 <= scene.max_depth <= LISTED_DEPTH else LISTED_DEPTH
     return [
         {
             "decision": decision.name,
             "vertex": decision.vertex or None,
-            "dimensions": list(range(2 * pair, 2 * pair + decision.size)),
-            "slot": pair // PAIRS_PER_SLOT,
+            "dimensions": list(range(start, start + decision.size)),
+            "slot": start // DIMENSIONS_PER_SLOT,
         }
-        for decision, pair in pairs_in_use(scene.camera.aperture_radius > 0, depth).items()
+        for decision, start in places_in_use(
+            sampler.layout_in_use, scene.camera.aperture_radius > 0, depth
+        ).items()
     ]
 
 
-def _print_dimensions(scene: "Scene") -> None:
+def _print_dimensions(scene: "Scene", sampler: "Sampler") -> None:
     rows = [
         [
             ", ".join(map(str, row["dimensions"])),
@@ -57,11 +61,12 @@ def _print_dimensions(scene: "Scene") -> None:
             row["decision"],
             MEANINGS[row["decision"].rstrip(digits)].format(**row),
         ]
-        for row in _dimension_rows(scene)
+        for row in _dimension_rows(scene, sampler)
     ]
     print_rows(["dimensions", "slot", "decision", "what it chooses"], rows)
     print(
-        "\nDimensions count from 0. A sampler gives four at a time, as one slot. Those not listed are unused."
+        f"\nThe layout is {sampler.layout_in_use}, and each set of points from {sampler.spec} drives "
+        f"{sampler.joint_dimensions} dimensions. They count from 0, and those not listed are unused."
     )
     if not 0 <= scene.max_depth <= LISTED_DEPTH:
         end = "without end" if scene.max_depth < 0 else f"up to vertex {scene.max_depth - 1}"
@@ -74,10 +79,14 @@ def info(
     dimensions: Annotated[
         bool, Option("--dimensions", help="List which dimensions of a sampler drive which decision.")
     ] = False,
+    sampler: Annotated[
+        str | None, Option(metavar="SPEC", help="Whose layout --dimensions lists. By default the default's.")
+    ] = None,
     as_json: o.Json = False,
     **view: Any,
 ) -> None:
     """Summarise a scene, or list every error in its file. Nothing is compiled."""
+    from tracer.samplers import get_sampler
     from tracer.scene.oversights import warn_of_oversights
     from tracer.scene.staging import staged
     from tracer.scene.summary import describe_scene
@@ -85,11 +94,16 @@ def info(
     loaded = staged(scene, cast("View", view))
     warn_of_oversights(loaded)
     if dimensions and not as_json:
-        _print_dimensions(loaded)
+        _print_dimensions(loaded, get_sampler(sampler))
         return
     summary = describe_scene(loaded)
     if as_json:
-        print(json.dumps(summary | ({"dimensions": _dimension_rows(loaded)} if dimensions else {})))
+        print(
+            json.dumps(
+                summary
+                | ({"dimensions": _dimension_rows(loaded, get_sampler(sampler))} if dimensions else {})
+            )
+        )
         return
     for key, value in summary.items():
         if isinstance(value, dict):

@@ -17,7 +17,7 @@ from tracer.engine.revision import SOURCES
 from tracer.engine.units import Outcome, Pass, Unit
 from tracer.engine.workers import Packer, UnitTracer, Window, Workers
 from tracer.lanes import current_target, digest_of
-from tracer.samplers.base import Randomisation
+from tracer.transport.dimensions import Sampling
 
 try:
     import cloudpickle
@@ -46,14 +46,14 @@ class _Resident(distributed.WorkerPlugin):
 
 
 @lru_cache(maxsize=8)
-def _unpacked(pickled: bytes) -> Randomisation:
-    sampler: Randomisation = pickle.loads(pickled)
-    if digest_of(sampler.generate.kernel) != sampler.generate.digest:
+def _unpacked(pickled: bytes) -> Sampling:
+    sampling: Sampling = pickle.loads(pickled)
+    if digest_of(sampling.sampler.generate.kernel) != sampling.sampler.generate.digest:
         raise TracerError(
-            f"{sampler.generate.kernel.function.__name__} reads other values on a worker than here. "
+            f"{sampling.sampler.generate.kernel.function.__name__} reads other values on a worker than here. "
             "Install the same modules on all, or pass the values in its data."
         )
-    return sampler
+    return sampling
 
 
 def _trace(resident: str, parts: list[tuple[Any, ...]]) -> list[Outcome]:
@@ -62,7 +62,7 @@ def _trace(resident: str, parts: list[tuple[Any, ...]]) -> list[Outcome]:
         raise TracerError(
             f"The worker {worker.address} runs another version of tracer. Install the same on all."
         )
-    return [tracer.trace(_unpacked(sampler), *rest) for sampler, *rest in parts]
+    return [tracer.trace(_unpacked(sampling), *rest) for sampling, *rest in parts]
 
 
 def _check_versions(client: Any) -> None:
@@ -114,10 +114,10 @@ class Cluster(Workers):
         self._paths_per_task = 1
         self._sent: tuple[Pass | None, Any] = None, None
 
-    def _sampler_of(self, source: Pass) -> Any:
+    def _sampling_of(self, source: Pass) -> Any:
         """A pass's tables travel once. As a task, not as data, they outlive the worker that has them."""
         if self._sent[0] is not source:
-            self._sent = source, self._client.submit(bytes, cloudpickle.dumps(source.sampler), pure=False)
+            self._sent = source, self._client.submit(bytes, cloudpickle.dumps(source.sampling), pure=False)
         return self._sent[1]
 
     def _groups(self, units: Iterator[Unit]) -> Iterator[list[Unit]]:
@@ -146,7 +146,8 @@ class Cluster(Workers):
         under_way: deque[tuple[list[Unit], Any]] = deque()
         for group in self._groups(iter(units)):
             parts = [
-                (self._sampler_of(unit.source), unit.pixels, unit.samples, unit.source.cap) for unit in group
+                (self._sampling_of(unit.source), unit.pixels, unit.samples, unit.source.wanted)
+                for unit in group
             ]
             under_way.append((group, self._client.submit(_trace, self._name, parts, pure=False)))
             if len(under_way) > 4 * self.count:

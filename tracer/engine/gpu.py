@@ -38,14 +38,14 @@ class Gpu(Workers):
         self._scene = DeviceStruct(scene)
         self._work = DeviceStruct(new_workspace(scene, LAUNCH_PATHS, THREADS))
 
-    def _trace(self, sampler: DeviceStruct, group: list[Unit]) -> Iterator[tuple[Unit, Outcome]]:
+    def _trace(self, sampling: DeviceStruct, group: list[Unit]) -> Iterator[tuple[Unit, Outcome]]:
         watch = Stopwatch()
         positions = np.concatenate([positions_of(unit.pixels) for unit in group])
-        job = new_job(self._window, positions, group[0].samples, group[0].source.cap)
+        job = new_job(self._window, positions, group[0].samples, group[0].source.wanted)
         on_device = DeviceStruct(job)
-        launch_threads(follow_paths, THREADS, self._scene, sampler, self._work, on_device)
+        launch_threads(follow_paths, THREADS, self._scene, sampling, self._work, on_device)
         launch_threads(add_up_paths, len(job.pixels), self._work, on_device)
-        for table in filter(len, (job.sums, job.non_finite, job.capped, job.squares)):
+        for table in filter(len, (job.sums, job.non_finite, job.capped, job.squares, job.each)):
             on_device.memory.fetch(table)
         start, seconds_each = 0, watch.seconds / len(job.pixels)
         for unit in group:
@@ -53,10 +53,10 @@ class Gpu(Workers):
             yield unit, outcome_of(job, seconds_each * len(unit.pixels), rows)
 
     def outcomes(self, units: Iterable[Unit]) -> Iterator[tuple[Unit, Outcome]]:
-        for randomisation, alike in itertools.groupby(units, lambda unit: unit.source.sampler):
-            sampler = DeviceStruct(randomisation)
+        for on_host, alike in itertools.groupby(units, lambda unit: unit.source.sampling):
+            sampling = DeviceStruct(on_host)
             for group in _launches(alike):
-                yield from self._trace(sampler, group)
+                yield from self._trace(sampling, group)
 
     def close(self) -> None:
         del self._scene, self._work

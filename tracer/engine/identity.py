@@ -32,7 +32,8 @@ class Identity(Model):
     cap: float | None = None
     """Of a study's extra layers. It changes no image, so it is among no `differences`."""
     renderer: str = "1"
-    """The first release did not record it, and was revision 1."""
+    sampler_edition: int = 1
+    """The first release recorded neither of these."""
 
     @property
     def key(self) -> str:
@@ -47,11 +48,14 @@ class Identity(Model):
             if name not in ignoring and getattr(self, name) != getattr(wanted, name)
         ]
         known_points = {self.points_hash, wanted.points_hash} - {None}
-        if not found and (self.sampler_hash != wanted.sampler_hash or len(known_points) > 1):
+        same_edition = self.sampler_edition == wanted.sampler_edition
+        if not found and same_edition and (self.sampler_hash != wanted.sampler_hash or len(known_points) > 1):
             found.append("its sampler's code or points differ")
         parts = [part for part, digest in wanted.part_hashes.items() if self.part_hashes.get(part) != digest]
         if parts or (not found and self.scene_hash != wanted.scene_hash):
             found.append(f"its scene differs in the {', '.join(parts) or 'film or visibility of lights'}")
         if "renderer" not in ignoring and self.renderer != wanted.renderer:
             found.append(f"another renderer made it (revision {self.renderer}, not {wanted.renderer})")
+        if "renderer" not in ignoring and not found and not same_edition:
+            found.append(f"this release makes other points for {wanted.sampler} than the one that wrote it")
         return found

@@ -17,6 +17,9 @@ class RunRecord(Identity):
     replicates: int
     width: int
     height: int
+    joint_dimensions: int | None = None
+    layout: str | None = None
+    """How the sampler drives a path."""
     seeds: tuple[int, ...] = ()
     """Of the runs in a merged result."""
     threads: int | str | None = None

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import cache, partial
 from typing import Any, NamedTuple, Self
@@ -18,9 +18,10 @@ from tracer.engine.request import PILOT, Hardware, RenderRequest
 from tracer.engine.tally import Tally
 from tracer.engine.units import Outcome, Pass, Unit, cut
 from tracer.engine.workers import Threads, Workers
-from tracer.samplers.base import randomise
+from tracer.samplers.base import Sampler, randomise
 from tracer.scene import Scene
-from tracer.transport.jobs import IMAGE
+from tracer.transport.dimensions import Sampling, sampling_for
+from tracer.transport.jobs import EACH, IMAGE, Wanted
 from tracer.transport.packing import PackedScene, pack_scene
 
 Guard = Callable[[RenderRequest, Tally], AbstractContextManager[Any]]
@@ -80,17 +81,23 @@ class Renderer:
             self._workers.close()
             self._workers = None
 
-    def glimpse(self, source: Pass) -> np.ndarray:
-        """The mean of each of a few pixels, with a few samples."""
-        sums = [outcome.sums[IMAGE] for _, outcome in self.start().outcomes(cut(source))]
-        return np.concatenate(sums) / source.count
+    def samples_of(self, samplings: Sequence[Sampling], count: int, pixels: range | np.ndarray) -> np.ndarray:
+        """Every single one, in the shape (samplings, pixels, count, 3). `count` is at most `SAMPLE_BLOCK`."""
+        passes = (Pass(0, sampling, count, pixels, Wanted(each_sample=True)) for sampling in samplings)
+        outcomes = self.start().outcomes(itertools.chain.from_iterable(map(cut, passes)))
+        samples = np.concatenate([outcome.sums[EACH] for _, outcome in outcomes])
+        return samples.reshape(len(samplings), len(pixels), count, 3)
+
+    def sampling(self, sampler: Sampler, count: int, seed: int, *stream: int) -> Sampling:
+        """`stream` names the replicate."""
+        return sampling_for(self.scene, sampler.layout_in_use, randomise(sampler, count, seed, *stream))
 
     def _allocation(self, request: RenderRequest, replicate: int) -> np.ndarray:
         """The samples for each pixel of an adaptive replicate, from a pilot of its own."""
         renders, samples = adaptive.pilot_plan(request.spp)
         tallies = [Tally.blank(len(self.pixels), number) for number in range(renders)]
         samplers = [
-            randomise(request.sampler, samples, request.seed, PILOT, replicate, n) for n in range(renders)
+            self.sampling(request.sampler, samples, request.seed, PILOT, replicate, n) for n in range(renders)
         ]
         passes = (Pass(number, sampler, samples, self.pixels) for number, sampler in enumerate(samplers))
         for unit, outcome in self.start().outcomes(itertools.chain.from_iterable(map(cut, passes))):
@@ -105,7 +112,7 @@ class Renderer:
         """Those of one replicate."""
         sampler, spp, stream = request.sampler, request.spp, (request.seed, request.stream, number)
         if not request.adaptive:
-            yield Pass(number, randomise(sampler, spp, *stream), spp, self.pixels, request.cap)
+            yield Pass(number, self.sampling(sampler, spp, *stream), spp, self.pixels, Wanted(request.cap))
             return
         counts = self._allocation(request, number)
         if number == tally.start:
@@ -113,10 +120,10 @@ class Renderer:
         for count in np.unique(counts).tolist():
             yield Pass(
                 number,
-                randomise(sampler, count, *stream, count),
+                self.sampling(sampler, count, *stream, count),
                 count,
                 np.flatnonzero(counts == count),
-                request.cap,
+                Wanted(request.cap),
             )
 
     def _left_to_do(self, passes: Iterable[Pass], units_done: int) -> Iterator[Iterator[Unit]]:

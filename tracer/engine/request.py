@@ -80,6 +80,9 @@ class RenderRequest(Model):
             stream=self.stream,
             cap=self.cap,
             renderer=RENDERER,
+            sampler_edition=max(
+                map(self.sampler.edition, usual_counts(self.spp) if self.adaptive else [self.spp])
+            ),
         )
 
     @cached_property
@@ -92,6 +95,8 @@ class RenderRequest(Model):
             tracer_version=__version__,
             scene=self.scene.name,
             randomised=self.sampler.randomised,
+            joint_dimensions=self.sampler.joint_dimensions,
+            layout=self.sampler.layout_in_use,
             replicates=self.replicates,
             width=width,
             height=height,

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tracer.samplers.base import Randomisation
-from tracer.transport.jobs import Layers
+from tracer.transport.dimensions import Sampling
+from tracer.transport.jobs import Layers, Wanted
 
+IMAGE_ONLY = Wanted()
 SAMPLE_BLOCK = 1 << 14
 MIN_PATHS, MAX_PATHS = 1 << 14, 1 << 17
 """Enough to outweigh Python's share, and few enough to stop promptly and to balance threads."""
@@ -19,11 +20,11 @@ class Pass:
 
     number: int
     """Of the replicate that it belongs to."""
-    sampler: Randomisation
+    sampling: Sampling
     count: int
     pixels: range | np.ndarray
     """Positions in the window, counted row by row."""
-    cap: float | None = None
+    wanted: Wanted = IMAGE_ONLY
 
 
 @dataclass(frozen=True)

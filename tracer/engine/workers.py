@@ -12,13 +12,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from tracer.engine.units import Outcome, Unit
-from tracer.lanes import Bundle, Int, Memory, Struct, Table, current_target, launch, precompile
-from tracer.samplers.base import Randomisation
-from tracer.transport.jobs import Job, Sum
+from tracer.lanes import Bundle, Color, Int, Memory, Struct, Table, current_target, launch, precompile
+from tracer.transport.dimensions import Sampling
+from tracer.transport.jobs import Job, Sum, Wanted
 from tracer.transport.packing import PackedScene
 from tracer.transport.wavefront import WAVE, new_wave, trace_paths
 
-NO_SUMS = Table.zeros(Sum, 0)
+NO_SUMS, NO_SAMPLES = Table.zeros(Sum, 0), Table.zeros(Color, 0)
 Window = tuple[int, int, int, int]
 Packer = Callable[[int], PackedScene]
 """Packs the scene with nodes of the given width."""
@@ -28,13 +28,16 @@ def positions_of(pixels: range | np.ndarray) -> np.ndarray:
     return np.arange(pixels.start, pixels.stop, dtype=np.uint32) if isinstance(pixels, range) else pixels
 
 
-def new_job(window: Window, positions: np.ndarray, samples: range, cap: float | None) -> Job:
+def new_job(window: Window, positions: np.ndarray, samples: range, wanted: Wanted) -> Job:
     left, top, width, _ = window
     rows = positions // width
     pixels = Table[Any](((rows + top) << 16 | positions - rows * width + left).astype(np.uint32, copy=False))
     sums, non_finite = Table.zeros(Sum, len(pixels)), Table.zeros(Int, len(pixels))
-    capped, squares = (Table.zeros(Sum, len(pixels)) if cap else NO_SUMS for _ in range(2))
-    return Job(pixels, samples.start, len(samples), sums, non_finite, cap or 0.0, capped, squares)
+    capped, squares = (Table.zeros(Sum, len(pixels)) if wanted.cap else NO_SUMS for _ in range(2))
+    each = Table.zeros(Color, len(pixels) * len(samples)) if wanted.each_sample else NO_SAMPLES
+    return Job(
+        pixels, samples.start, len(samples), sums, non_finite, wanted.cap or 0.0, capped, squares, each
+    )
 
 
 def outcome_of(job: Job, seconds: float, rows: slice = slice(None)) -> Outcome:
@@ -54,22 +57,23 @@ class UnitTracer:
     def _struct(self, bundle: Bundle) -> Struct:
         return Struct(bundle, Memory(self._target))
 
-    def _launch(self, sampler: Randomisation, job: Job) -> None:
+    def _launch(self, sampling: Sampling, job: Job) -> None:
         local = self._local
-        if local.sampler is not sampler:
-            local.sampler, local.sampler_struct = sampler, self._struct(sampler)
-        launch(trace_paths, self._scene, local.sampler_struct, local.wave, job, target=self._target)
+        if local.sampling is not sampling:
+            local.sampling, local.sampling_struct = sampling, self._struct(sampling)
+        launch(trace_paths, self._scene, local.sampling_struct, local.wave, job, target=self._target)
 
     def trace(
-        self, sampler: Randomisation, pixels: range | np.ndarray, samples: range, cap: float | None
+        self, sampling: Sampling, pixels: range | np.ndarray, samples: range, wanted: Wanted
     ) -> Outcome:
         if not hasattr(self._local, "wave"):
-            self._local.wave, self._local.sampler = self._struct(new_wave(self._packed)), None
-            if cap:  # A study's units are timed, and none should pay for a thread's first use of its memory.
-                self._launch(sampler, new_job(self._window, self._scattered_pixels(), samples[:1], None))
+            self._local.wave, self._local.sampling = self._struct(new_wave(self._packed)), None
+            # A study's units are timed, and none should pay for a thread's first use of its memory.
+            if wanted.cap:
+                self._launch(sampling, new_job(self._window, self._scattered_pixels(), samples[:1], Wanted()))
         started = time.perf_counter()
-        job = new_job(self._window, positions_of(pixels), samples, cap)
-        self._launch(sampler, job)
+        job = new_job(self._window, positions_of(pixels), samples, wanted)
+        self._launch(sampling, job)
         return outcome_of(job, time.perf_counter() - started)
 
     def _scattered_pixels(self) -> np.ndarray:
@@ -101,7 +105,7 @@ class Threads(Workers):
         under_way: deque[tuple[Unit, Future[Outcome]]] = deque()
         for unit in units:
             future = self._pool.submit(
-                self._tracer.trace, unit.source.sampler, unit.pixels, unit.samples, unit.source.cap
+                self._tracer.trace, unit.source.sampling, unit.pixels, unit.samples, unit.source.wanted
             )
             under_way.append((unit, future))
             if len(under_way) > 6 * self.count:

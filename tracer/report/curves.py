@@ -1,6 +1,7 @@
 """Error against sample count, on log-log axes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,9 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from tracer.analysis.entries import Entry
+from tracer.analysis.errors import BLUR_WIDTHS
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.integrands import Convergence
 from tracer.analysis.intervals import Estimate
+from tracer.analysis.prefixes import Prefix
 from tracer.report.style import house_style, line_styles, log_axis, log_log, shortened
 
 CROWD = 5
@@ -22,10 +25,12 @@ CROWD = 5
 @dataclass(frozen=True)
 class Curve:
     sampler: str
-    counts: list[int]
+    counts: Sequence[float]
     values: list[Estimate]
     slope: Estimate
     note: str = ""
+    rungs: Sequence[int] | None = None
+    """In a range of counts, those that get a marker. A curve with no others stands as dots."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,7 @@ class Panel:
     quantity: str
     curves: list[Curve]
     guides: tuple[float, ...] = ()
+    across_blur: bool = False
 
 
 def _guides(axes: Axes, slopes: tuple[float, ...]) -> None:
@@ -49,20 +55,27 @@ def _guides(axes: Axes, slopes: tuple[float, ...]) -> None:
         axes.annotate(f"−{-slope:g}", end, (3, -1), xycoords="axes fraction", **label)
 
 
+def _mark(curve: Curve) -> str:
+    return "*" * (not all(value.reliable for value in curve.values))
+
+
 def _dots(axes: Axes, curves: list[Curve], styles: dict[str, dict]) -> None:
     """With one count there is no curve to draw, so the samplers stand side by side."""
     for place, curve in enumerate(curves):
         (found,), style = curve.values, styles[curve.sampler]
         axes.plot(place, found.value, **style)
         axes.vlines(place, found.low, found.high, color=style["color"])
-    labels = [f"{shortened(curve.sampler, 24)}{curve.note}\n{curve.counts[0]} spp" for curve in curves]
+    labels = [
+        f"{shortened(curve.sampler, 24)}{curve.note}{_mark(curve)}\n{curve.counts[0]} spp" for curve in curves
+    ]
     axes.set_xticks(range(len(curves)), labels, rotation=35, ha="right", rotation_mode="anchor", size=7.5)
     axes.set(xlabel="", xlim=(-0.5, len(curves) - 0.5))
     log_axis(axes)
 
 
-def _panel(axes: Axes, curves: list[Curve], styles: dict[str, dict], guides: tuple[float, ...]) -> None:
-    shown = [curve for curve in curves if any(estimate.value > 0 for estimate in curve.values)]
+def _panel(axes: Axes, panel: Panel, styles: dict[str, dict]) -> None:
+    guides = panel.guides
+    shown = [curve for curve in panel.curves if any(estimate.value > 0 for estimate in curve.values)]
     if not shown:
         axes.text(0.5, 0.5, "No noise to plot", ha="center", transform=axes.transAxes)
         axes.set(xticks=[], yticks=[])
@@ -76,17 +89,31 @@ def _panel(axes: Axes, curves: list[Curve], styles: dict[str, dict], guides: tup
             np.array([getattr(e, key) if getattr(e, key) > 0 else np.nan for e in curve.values])
             for key in ("value", "low", "high")
         )
-        style = styles[curve.sampler]
-        lines += axes.plot(curve.counts, values, **style, linestyle=":" if curve.note else "-")
-        if len(shown) > CROWD:
-            axes.vlines(curve.counts, lows, highs, color=style["color"], linewidth=0.8)
+        style, marked = styles[curve.sampler], np.isin(curve.counts, curve.rungs or curve.counts)
+        as_dots = curve.rungs is not None and bool(marked.all())
+        line = "none" if as_dots else ":" if curve.note else "-"
+        lines += axes.plot(curve.counts, values, **style, linestyle=line, markevery=marked.tolist())
+        if len(shown) > CROWD or as_dots:
+            ends = np.array(curve.counts)[marked], lows[marked], highs[marked]
+            axes.vlines(*ends, color=style["color"], linewidth=0.8)
         else:
             axes.fill_between(curve.counts, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
         slope = f"  {curve.slope.value:.2f}".replace("-", "−") if math.isfinite(curve.slope.value) else ""
-        labels.append(shortened(curve.sampler, 30) + curve.note + slope)
-    log_log(axes, sorted({count for curve in shown for count in curve.counts}))
-    _guides(axes, guides)
-    outside = {"loc": "upper left", "bbox_to_anchor": (1, 1)} if len(shown) > CROWD else {"loc": "lower left"}
+        labels.append(shortened(curve.sampler, 30) + curve.note + slope + _mark(curve))
+    if panel.across_blur:
+        axes.set_xscale("symlog", base=2, linthresh=BLUR_WIDTHS[1], linscale=0.5)
+        axes.set_xticks(BLUR_WIDTHS, [f"{width:g}" for width in BLUR_WIDTHS])
+        axes.set_xlabel("width of the blur, in pixels")
+        log_axis(axes)
+    else:
+        log_log(axes, sorted({int(count) for curve in shown for count in curve.rungs or curve.counts}))
+    if guides:
+        _guides(axes, guides)
+    outside = (
+        {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        if len(shown) > CROWD
+        else {"loc": "lower left" if guides else "best"}
+    )
     axes.legend(
         lines,
         labels,
@@ -107,46 +134,68 @@ def _figure(panels: list[Panel], across: str, columns: int | None = None) -> Fig
         for number, panel in enumerate(panels, 1):
             axes = figure.add_subplot(rows, columns, number, title=shortened(panel.title, 50))
             axes.set(xlabel=across, ylabel=f"{panel.quantity}, with 95% interval")
-            _panel(axes, panel.curves, styles, panel.guides)
+            _panel(axes, panel, styles)
+        if any(_mark(curve) for panel in panels for curve in panel.curves):
+            figure.supxlabel(
+                "* A few pixels decide some of its values, whose intervals may be too narrow.",
+                size=6.5,
+                color="0.3",
+            )
     return figure
 
 
-def _ranked(entry: Entry, name: str) -> Estimate:
-    found, efficiency = entry.statistics[name], entry.statistics["efficiency"]
-    if entry.level:
+def _ranked(point: Entry | Prefix, name: str, scene: SceneFindings) -> Estimate:
+    found, efficiency = point.statistics[name], point.statistics["efficiency"]
+    if not scene.counts_time or isinstance(point, Prefix):
         return found
-    if efficiency.low > 0:
-        return Estimate(1 / efficiency.value, 1 / efficiency.high, 1 / efficiency.low)
-    return Estimate(*(entry.seconds[0] * part for part in (found.value, found.low, found.high)))
+    if name == "rel_variance" and efficiency.low > 0:
+        return Estimate(1 / efficiency.value, 1 / efficiency.high, 1 / efficiency.low, found.reliable)
+    value, low, high = (point.seconds[0] * part for part in (found.value, found.low, found.high))
+    return Estimate(value, low, high, found.reliable)
 
 
-def _variances(scene: SceneFindings) -> Panel:
+def _curve(scene: SceneFindings, sampler: str, name: str, slope: Estimate, note: str = "") -> Curve:
+    points = scene.curve_of(sampler)
+    values = [point.statistics[name] if name == "gain" else _ranked(point, name, scene) for point in points]
+    rungs = [entry.spp for entry in scene.of(sampler)] if scene.has_range else None
+    return Curve(sampler, [point.spp for point in points], values, slope, note, rungs)
+
+
+def _scores(scene: SceneFindings) -> Panel:
     """A sampler that is not randomised has no variance, so its relative MSE stands in."""
-    curves = []
-    for sampler, slopes in scene.slopes.items():
-        own = scene.of(sampler)
-        name, note = ("rel_variance", "") if own[0].run.randomised else ("rel_mse", " (rel. MSE)")
-        note += " (biased)" * (sampler in scene.biased_samplers)
-        values = [_ranked(entry, name) for entry in own]
-        curves.append(Curve(sampler, [entry.spp for entry in own], values, slopes["slope"], note))
-    return Panel(scene.title, "relative variance" + " × seconds" * (not scene.levels[0]), curves, (-1, -1.5))
+    curves, metric = [], scene.metric
+    for sampler in scene.slopes:
+        stands_in = metric.is_variance and not scene.of(sampler)[0].run.randomised
+        note = " (rel. MSE)" * stands_in + " (biased)" * (sampler in scene.barred)
+        curves.append(
+            _curve(
+                scene, sampler, "rel_mse" if stands_in else metric.column, scene.ranked_slope(sampler), note
+            )
+        )
+    quantity = metric.quantity + " × seconds" * scene.counts_time
+    return Panel(scene.title, quantity, curves, (-1, -1.5) if metric.falls_with_time else (-0.25, -0.5))
 
 
 def _gains(scene: SceneFindings) -> Panel:
-    curves = [
-        Curve(own[0].sampler, [e.spp for e in own], [e.statistics["gain"] for e in own], Estimate())
-        for own in map(scene.of, scene.slopes)
-    ]
+    curves = [_curve(scene, sampler, "gain", Estimate()) for sampler in scene.slopes]
     return Panel(f"{scene.title}, against {scene.baseline_name}", "gain", curves)
 
 
+def _by_blur(scene: SceneFindings) -> Panel:
+    level = scene.shown_level
+    curves = [Curve(entry.sampler, BLUR_WIDTHS, entry.by_blur, Estimate()) for entry in scene.at(level)]
+    return Panel(scene.title + f", {level} spp" * bool(level), "blurred error", curves, across_blur=True)
+
+
 def convergence_figure(scenes: list[SceneFindings]) -> Figure:
-    """Many curves of variance lie close together, so their gains stand beside them."""
-    if len(scenes[0].slopes) > CROWD and len(scenes[0].levels) > 1:
-        return _figure(
-            [draw(scene) for scene in scenes for draw in (_variances, _gains)], "samples per pixel", 2
-        )
-    return _figure(list(map(_variances, scenes)), "samples per pixel")
+    """Where curves are many or finely toothed, their gains stand beside them."""
+    first, panels = scenes[0], [_scores]
+    if (len(first.slopes) > CROWD or first.has_range) and len(first.levels) > 1:
+        panels.append(_gains)
+    if first.metric.name == "blurred":
+        panels.append(_by_blur)
+    columns = len(panels) if len(panels) > 1 else None
+    return _figure([draw(scene) for scene in scenes for draw in panels], "samples per pixel", columns)
 
 
 def integration_figure(results: list[Convergence]) -> Figure:

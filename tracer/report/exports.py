@@ -12,6 +12,7 @@ from tracer.analysis.entries import Entry
 from tracer.analysis.findings import Overall, SceneFindings
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.metrics import DEFINITION
+from tracer.analysis.prefixes import Prefix
 from tracer.basics.version import __version__
 from tracer.report.verdict import verdict
 
@@ -22,32 +23,40 @@ def _flat(name: str, estimate: Estimate) -> dict[str, Any]:
     return {name: estimate.value, f"{name}_low": estimate.low, f"{name}_high": estimate.high}
 
 
-def _row(scene: SceneFindings, entry: Entry) -> dict[str, Any]:
-    estimates = entry.statistics | scene.slopes[entry.sampler]
+def _row(scene: SceneFindings, point: Entry | Prefix) -> dict[str, Any]:
+    """A prefix has no image, and so no time, FLIP or test of bias of its own."""
+    entry = point if isinstance(point, Entry) else point.above
+    estimates = point.statistics | scene.slopes[point.sampler]
     columns = {key: value for pair in estimates.items() for key, value in _flat(*pair).items()}
     # Columns that were added since the first release stand last, so that the others keep their places.
-    added = {key: columns.pop(key) for key in _flat("gain_untrimmed", Estimate())} | {"cap": scene.cap}
+    added = {
+        key: columns.pop(key) for name in ("gain_untrimmed", "blurred") for key in _flat(name, Estimate())
+    }
     return {
         "scene": scene.name,
-        "sampler": entry.sampler,
-        "spp": entry.spp,
+        "sampler": point.sampler,
+        "spp": point.spp,
         "replicates": entry.run.replicates,
-        "rank": entry.rank.place,
-        "tied": entry.rank.tied,
+        "rank": point.rank.place,
+        "tied": point.rank.tied,
         **columns,
-        "bias_p": entry.evidence.bias_p,
+        "bias_p": entry.evidence.bias_p if point is entry else math.nan,
         "biased": entry.biased,
-        "firefly_pixels": int(entry.noise.fireflies.sum()),
-        "non_finite_samples": entry.run.non_finite_samples,
+        "firefly_pixels": int(entry.noise.fireflies.sum()) if point is entry else None,
+        "non_finite_samples": entry.run.non_finite_samples if point is entry else None,
         "unreliable": " ".join(name for name, estimate in estimates.items() if not estimate.reliable),
         "baseline": scene.baseline_name,
         **added,
+        "cap": scene.cap,
+        "metric": scene.metric.name,
+        "dimensions": entry.run.joint_dimensions,
+        "layout": entry.run.layout,
     }
 
 
 def result_rows(scenes: list[SceneFindings]) -> list[dict[str, Any]]:
     """One flat row for each scene, sampler and count."""
-    return [_row(scene, entry) for scene in scenes for entry in scene.entries]
+    return [_row(scene, point) for scene in scenes for name in scene.slopes for point in scene.curve_of(name)]
 
 
 def without_nan(value: Any) -> Any:
@@ -75,6 +84,7 @@ def as_json(scenes: list[SceneFindings], summary: list[Overall], files: list[str
         "format_version": RESULTS_VERSION,
         "definition": DEFINITION,
         "tracer_version": __version__,
+        "metric": scenes[0].metric.name,
         "verdict": verdict(scenes),
         "files": files,
         "rows": result_rows(scenes),

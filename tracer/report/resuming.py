@@ -12,6 +12,7 @@ from tracer.engine.record import RunRecord
 from tracer.engine.request import RenderRequest
 from tracer.engine.tally import Tally
 from tracer.report.result import Result, load_result, output_path
+from tracer.samplers import SAMPLERS
 from tracer.transport.jobs import IMAGE
 
 log = logging.getLogger(__name__)
@@ -28,13 +29,22 @@ def _too_many(started: int, request: RenderRequest) -> list[str]:
     return [f"it already has {started} replicates, not {request.replicates}"] * (started > request.replicates)
 
 
+def _objections(record: RunRecord, request: RenderRequest) -> list[str]:
+    """Differences that the user can undo. A file's sampler yields its name to a new built-in one."""
+    renamed = request.sampler.defined_in and record.is_from_first_release and record.sampler in SAMPLERS
+    return record.differences(request.identity, ignoring=["renderer", *["sampler"] * bool(renamed)])
+
+
+def _unused(stem: Path) -> Path:
+    stems = (stem.with_name(f"{stem.name}{f'-{n}' * (n > 1)}") for n in itertools.count(1))
+    return next(stem for stem in stems if not output_path(stem, ".exr").exists())
+
+
 def set_aside(path: Path, record: RunRecord, tally: Tally, stem: Path, reason: str) -> None:
     """Turn a checkpoint that cannot be continued into a result of its own, beside `stem`."""
     kept = "No replicate in it was finished"
     if tally.finished:
-        stems = (stem.with_name(f"{stem.name}{f'-{n}' * (n > 1)}") for n in itertools.count(1))
-        free = next(stem for stem in stems if not output_path(stem, ".exr").exists())
-        Result.of(record, tally, tally.finished).save(free)
+        Result.of(record, tally, tally.finished).save(free := _unused(stem))
         kept = f"Its {tally.finished} finished replicates are now {output_path(free, '.exr')}"
     path.unlink()
     log.warning(f"{path} cannot be continued, since {reason}. {kept}, and the render starts over.")
@@ -43,8 +53,7 @@ def set_aside(path: Path, record: RunRecord, tally: Tally, stem: Path, reason: s
 def _from_checkpoint(
     path: Path, record: RunRecord, tally: Tally, request: RenderRequest, stem: str | Path
 ) -> Tally | None:
-    reasons = record.differences(request.identity, ignoring=["renderer"])
-    if reasons := reasons + _too_many(tally.replicate + 1, request):
+    if reasons := _objections(record, request) + _too_many(tally.replicate + 1, request):
         raise cannot_resume(path, reasons)
     if reasons := record.differences(request.identity):
         set_aside(path, record, tally, output_path(stem, ".earlier"), reasons[0])
@@ -52,14 +61,21 @@ def _from_checkpoint(
     return tally
 
 
-def _from_result(path: Path, request: RenderRequest) -> Tally:
+def _from_result(path: Path, request: RenderRequest, stem: str | Path) -> Tally | None:
     done = load_result(path)
     if done.run.seeds:
         raise TracerError(
             f"{path}: a merged result cannot be resumed. Render with a new seed, and merge that too."
         )
-    if reasons := done.run.differences(request.identity) + _too_many(done.run.replicates, request):
+    if reasons := _objections(done.run, request) + _too_many(done.run.replicates, request):
         raise cannot_resume(path, reasons)
+    if reasons := done.run.differences(request.identity):
+        done.save(free := _unused(output_path(stem, ".earlier")))
+        log.warning(
+            f"{path} cannot be continued, since {reasons[0]}. Its {done.run.replicates} finished replicates "
+            f"are now {output_path(free, '.exr')}, and the render starts over."
+        )
+        return None
     variance = np.zeros_like(done.image) if done.variance is None else done.variance
     first, mean, variance = (array.reshape(-1, 3).copy() for array in (done.image, done.mean, variance))
     return Tally(
@@ -77,4 +93,4 @@ def earlier_work(checkpoint: Checkpoint, stem: str | Path, request: RenderReques
     """An unfinished render, or else a finished one."""
     if checkpoint.found:
         return _from_checkpoint(checkpoint.path, *checkpoint.found, request, stem)
-    return _from_result(path, request) if (path := output_path(stem, ".exr")).exists() else None
+    return _from_result(path, request, stem) if (path := output_path(stem, ".exr")).exists() else None

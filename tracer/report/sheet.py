@@ -16,12 +16,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from tracer.analysis.entries import Entry
+from tracer.analysis.errors import Metric
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.maps import Crop
 from tracer.report.colors import decades, ramp, sampler_colors, to_srgb
 from tracer.report.style import house_style, power_of_ten, shortened
 from tracer.report.tables import figure as as_text
-from tracer.report.tables import measured, ranked_quantity
+from tracer.report.tables import measured
 
 PANEL, GAP, LEFT, HEADER, TITLE, FOOTER = 1.55, 0.06, 0.32, 0.62, 0.34, 0.36
 """In inches."""
@@ -90,13 +91,11 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
                 frame=CROP_COLORS[number % len(CROP_COLORS)],
             )
         )
-    scale = variance_scale(
-        [e.ranked_map for e in entries if e.ranked_map is not None], ranked_quantity(scene)
-    )
+    scale = variance_scale([e.ranked_map for e in entries if e.ranked_map is not None], scene.metric.quantity)
     rows.append(
         Row(
             "variance",
-            "rel. variance",
+            scene.metric.heading,
             aspect,
             lambda e: None if e.ranked_map is None else log10(e.ranked_map),
             scale=scale,
@@ -167,12 +166,13 @@ class _Page:
         self.figure.add_artist(Line2D(*ends, color=color, linewidth=2.5, solid_capstyle="butt"))
 
 
-def _caption(entry: Entry, biased: bool) -> str:
+def _caption(entry: Entry, metric: Metric, biased: bool) -> str:
     found, count = entry.statistics, "" if entry.level else f"{entry.spp} spp, "
-    if entry.noise.variance_map is None:
+    if entry.ranked_map is None:
         return f"{count}not randomised\nrel. MSE {as_text(found['rel_mse'].value)}"
+    score = found[metric.column]
     return (
-        f"rel. variance {as_text(found['rel_variance'].value * entry.cost)}\n{count}gain "
+        f"{metric.heading} {as_text(score.value)}{'*' * (not score.reliable)}\n{count}gain "
         f"{measured(found['gain'], '×').text}{', biased' * biased}"
     )
 
@@ -202,12 +202,17 @@ def _draw_band(
 ) -> None:
     colors = sampler_colors(entry.sampler for entry in scene.entries)
     baseline = scene.baseline(band[0].level)
-    biased = scene.biased_samplers
+    biased = [] if scene.doubts_the_reference else scene.biased_samplers
     for column, entry in enumerate([*band, None]):
         x, y = LEFT + column * (panel + GAP), top + HEADER
         if entry:
             page.heading(
-                x, top, panel, entry.sampler, _caption(entry, entry.sampler in biased), colors[entry.sampler]
+                x,
+                top,
+                panel,
+                entry.sampler,
+                _caption(entry, scene.metric, entry.sampler in biased),
+                colors[entry.sampler],
             )
         else:
             page.heading(x, top, panel, "reference", shortened(scene.reference.label, 28), "0.8")
@@ -257,8 +262,11 @@ def sheet_figure(scene: SceneFindings, exposure: float, kinds: Collection[str]) 
             f"pixel² + 0.01. Its mean and the gains count each sample up to a cap of {scene.cap:g}, so that "
             "fireflies cannot move them. The images and the variance maps have no cap."
         )
+        if not scene.metric.is_variance:
+            note = f"{scene.metric.definition} It is the mean of {entries[0].run.replicates} replicates."
+        note += " The maps are scaled to the baseline's time." * scene.counts_time
         note += " * A few pixels dominate it." * any(
-            not entry.statistics["gain"].reliable for entry in entries
+            not entry.statistics[scene.metric.column].reliable for entry in entries
         )
         page.text(
             LEFT,

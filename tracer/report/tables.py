@@ -9,6 +9,7 @@ from tracer.analysis.entries import Entry
 from tracer.analysis.findings import Overall, SceneFindings
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.metrics import DEFINITION
+from tracer.samplers.layouts import PAIRED
 
 KEY = (
     "Samplers share a rank (=) unless all above surely beat all below. ± is half the 95% interval. "
@@ -87,13 +88,15 @@ def ranked(items: list[Any]) -> list[Any]:
     return sorted(items, key=order)
 
 
-def _bias_finding(entry: Entry) -> str:
+def _bias_finding(entry: Entry, scene: SceneFindings) -> str:
+    bias = entry.statistics["bias"]
     if entry.biased:
-        return f"BIASED {entry.statistics['bias'].value:+.1%}"
+        size = "locally" if bias.covers(0) else f"{bias.value:+.1%}"
+        return f"off the reference, {size}" if scene.doubts_the_reference else f"BIASED {size}"
     return "–" if math.isnan(entry.evidence.bias_p) else "none found"
 
 
-def _cells(entry: Entry) -> dict[str, Cell]:
+def _cells(entry: Entry, scene: SceneFindings) -> dict[str, Cell]:
     found = entry.statistics
     return {
         "spp": Cell(str(entry.spp), entry.spp),
@@ -105,12 +108,14 @@ def _cells(entry: Entry) -> dict[str, Cell]:
         "uncapped gain": measured(found["gain_untrimmed"], "×"),
         "matching spp": measured(found["equivalent_spp"]),
         "bias": Cell(
-            _bias_finding(entry), entry.evidence.bias_p if math.isfinite(entry.evidence.bias_p) else None
+            _bias_finding(entry, scene),
+            entry.evidence.bias_p if math.isfinite(entry.evidence.bias_p) else None,
         ),
         "variance": measured(found["variance"]),
         "MSE": measured(found["mse"]),
         "rel. MSE": measured(found["rel_mse"]),
         "FLIP": measured(found["flip"]),
+        "blurred": measured(found["blurred"]),
         "seconds": measured(found["seconds"]),
         "efficiency": measured(found["efficiency"]),
         "fireflies": Cell(str(fireflies := int(entry.noise.fireflies.sum())), fireflies),
@@ -119,11 +124,11 @@ def _cells(entry: Entry) -> dict[str, Cell]:
 
 def ranked_quantity(scene: SceneFindings) -> str:
     """What the maps show. At equal time they are scaled to the baseline's time."""
-    return "relative variance" if scene.levels[0] else "relative variance at equal time"
+    return scene.metric.quantity + " at equal time" * scene.counts_time
 
 
 def gain_definition(scene: SceneFindings) -> str:
-    cost = "relative variance" if scene.levels[0] else "relative variance times seconds"
+    cost = scene.metric.quantity + " times seconds" * scene.counts_time
     return f"Gain: the {cost} of {scene.baseline_name} over that of the sampler."
 
 
@@ -134,11 +139,16 @@ def cap_definition(scenes: list[SceneFindings]) -> str:
 
 def notes_on(scenes: list[SceneFindings]) -> str:
     """What the columns and marks mean."""
-    return f"{DEFINITION} {cap_definition(scenes)} {gain_definition(scenes[0])} {KEY}"
+    notes = [DEFINITION, cap_definition(scenes), gain_definition(scenes[0]), KEY]
+    if not scenes[0].metric.is_variance:
+        notes.insert(0, scenes[0].metric.definition)
+    if any(scene.prefixes for scene in scenes):
+        notes.append("The curves and results.csv have every count of the progressive samplers.")
+    return " ".join(notes)
 
 
 def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) -> TextTable:
-    rows = [_cells(entry) for entry in ranked(scene.entries)]
+    rows = [_cells(entry, scene) for entry in ranked(scene.entries)]
     headings = list(columns or rows[0])
     run = scene.entries[0].run
     method = f"{run.width}×{run.height} pixels, {run.replicates} replicates."
@@ -146,7 +156,27 @@ def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) 
     return TextTable(scene.title, headings, [[row[heading] for heading in headings] for row in rows], note)
 
 
+def layout_table(scene: SceneFindings) -> TextTable:
+    runs = {entry.sampler: entry.run for entry in scene.entries}
+    rows = [
+        [
+            _name(name),
+            Cell(str(run.joint_dimensions), run.joint_dimensions),
+            _name(str(run.layout)),
+            _name(scene.layouts[name]),
+        ]
+        for name, run in runs.items()
+    ]
+    headings = ["sampler", "dimensions in a set", "layout", "first decisions, and their dimensions"]
+    return TextTable(f"{scene.name}: how the samplers drive a path", headings, rows)
+
+
 def slope_table(scene: SceneFindings) -> TextTable:
+    if not scene.metric.is_variance:
+        rows = [[_name(name), measured(scene.ranked_slope(name), absolute=True)] for name in scene.slopes]
+        return TextTable(
+            f"{scene.name}: slope of {scene.metric.quantity} against spp", ["sampler", "slope"], rows
+        )
     rows = [
         [_name(name), *(measured(s, absolute=True) for s in slopes.values())]
         for name, slopes in scene.slopes.items()
@@ -189,6 +219,8 @@ def all_tables(
     tables = []
     for scene in scenes:
         tables += [ranking_table(scene, columns), *([slope_table(scene)] if len(scene.levels) > 1 else [])]
+        if any(entry.run.layout != PAIRED for entry in scene.entries):
+            tables.append(layout_table(scene))
     return tables + (
         [gains_table(scenes), summary_table(summary, scenes[0].baseline_name)] if len(scenes) > 1 else []
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from tracer.analysis.contest import Contest
 from tracer.analysis.entries import Entry
-from tracer.analysis.findings import SceneFindings, overall_contest
+from tracer.analysis.findings import SceneFindings, overall_contest, widest
 from tracer.analysis.intervals import LEVEL, Estimate
 from tracer.report.tables import figure
 
@@ -24,6 +24,10 @@ def _verb(names: Sequence[str], one: str, several: str) -> str:
     return f"{_listing(names)} {one if len(names) == 1 else several}"
 
 
+def _noun(scenes: list[SceneFindings]) -> str:
+    return "variance" if scenes[0].metric.is_variance else scenes[0].metric.quantity
+
+
 def _budget(level: int) -> str:
     return f"{level} spp" if level else "equal time"
 
@@ -32,42 +36,51 @@ def _interval(gain: Estimate) -> str:
     return f"95% interval {figure(gain.low)} to {figure(gain.high)}"
 
 
-def _margin(contest: Contest, name: str, over: str) -> str:
+def _margin(contest: Contest, name: str, over: str, noun: str) -> str:
     gain = contest.gain(name, over)
     if not math.isfinite(gain.value):
-        return f"no variance left, unlike {over}"
-    return f"{figure(gain.value)}× less variance than {over} ({_interval(gain)})"
+        return f"no {noun} left, unlike {over}"
+    if not gain.reliable or not math.isfinite(gain.low):
+        return f"roughly {figure(gain.value)}× less {noun} than {over}"
+    return f"{figure(gain.value)}× less {noun} than {over} ({_interval(gain)})"
 
 
-def _outcome(contest: Contest) -> str:
-    if not contest.order or not any(contest.scores[name][0] for name in contest.order):
+def _leaders(contest: Contest) -> list[str]:
+    """Those of the first rank that none of it beats, with Bonferroni's allowance for the many pairs."""
+    first = contest.groups[0]
+    strict = 1 - (1 - LEVEL) / max(math.comb(len(first), 2), 1)
+    return [name for name in first if not any(contest.beats(other, name, strict) for other in first)]
+
+
+def _no_winner(contest: Contest, noun: str) -> str:
+    other = next(name for name in contest.order if name != contest.baseline)
+    gain, everyone = contest.gain(other), _listing(contest.order)
+    if gain.low == gain.high:
+        return f"there is no winner: {everyone} have the same {noun}"
+    bounds = f" ({_interval(gain)})" * (gain.reliable and math.isfinite(gain.low))
+    return f"there is no winner: {everyone} tie, with a gain of {figure(gain.value)}× for {other}{bounds}"
+
+
+def outcome(contest: Contest, noun: str) -> str:
+    if contest.barred and not contest.order:
+        return "there is no unbiased sampler to rank"
+    if not any(contest.scores[name][0] for name in contest.order):
         return "there is no noise to compare"
-    (best, *close), baseline = contest.groups[0], contest.baseline
     if len(contest.order) == 1:
-        return f"{best} has no rival to be ranked against"
-    if not close:
-        runner_up = contest.order[1]
-        if baseline in (best, runner_up) or baseline not in contest.order:
-            return f"{best} wins, with {_margin(contest, best, runner_up)}"
-        lead = figure(contest.gain(best, runner_up).value)
-        return f"{best} wins, with {_margin(contest, best, baseline)} and {lead}× less than {runner_up}"
-    leaders = _listing([best, *close])
-    # The best of several looks better than it is, so it has to clear a higher bar (Bonferroni).
-    strict = 1 - (1 - LEVEL) / (len(contest.order) - 1)
-    if baseline in close and contest.beats(best, baseline, strict):
-        rivals = [name for name in close if not contest.beats(best, name, strict)]
-        rest = f"cannot be told from {_listing(rivals)}" if rivals else "is the best"
-        return f"{best} has {_margin(contest, best, baseline)}, and {rest}"
-    if baseline in (best, *close):
-        if len(contest.groups) > 1:
-            return f"{leaders} tie for first, with {_margin(contest, best, contest.groups[1][0])} for {best}"
-        other = close[0] if best == baseline else best
-        gain = contest.gain(other)
-        if gain.low == gain.high:
-            return f"there is no winner: {leaders} have the same variance"
-        margin = f"a gain of {figure(gain.value)}× for {other} ({_interval(gain)})"
-        return f"there is no winner: {leaders} tie, with {margin}"
-    return f"{leaders} tie for first, with {_margin(contest, best, baseline)} for {best}"
+        return f"{contest.order[0]} has no rival to be ranked against"
+    leaders, baseline = _leaders(contest), contest.baseline
+    if not (beaten := [name for name in contest.order if name not in leaders]):
+        return _no_winner(contest, noun)
+    over = baseline if baseline in beaten else beaten[0]
+    surest = next((name for name in leaders if contest.beats(name, over)), leaders[0])
+    margin = _margin(contest, surest, over, noun)
+    if len(leaders) > 1:
+        return f"{_listing(leaders)} tie for first, with {margin} for {surest}"
+    # Within the first rank, a lone leader has not beaten every other by the stricter test.
+    is_clear = all(contest.beats(surest, name) for name in beaten) and contest.gain(surest, over).reliable
+    verb = "wins" if is_clear else "seems to win"
+    runner_up = f" and {figure(contest.gain(surest, beaten[0]).value)}× less than {beaten[0]}"
+    return f"{surest} {verb}, with {margin}{runner_up * (over != beaten[0])}"
 
 
 def _differs(a: float, b: float) -> bool:
@@ -87,8 +100,8 @@ def _without_the_cap(entry: Entry, baseline: Entry) -> str | None:
         return None
     trust = _interval(plain) if plain.reliable else "too heavy-tailed to trust"
     return (
-        f"with every sample left uncapped, {entry.sampler} has {figure(uncapped[0] / capped[0])} "
-        f"times the variance and a gain of {figure(plain.value)}× ({trust})"
+        f"uncapped, {entry.sampler} has {figure(uncapped[0] / capped[0])} "
+        f"times its capped variance and a gain of {figure(plain.value)}× ({trust})"
     )
 
 
@@ -97,7 +110,9 @@ def _disagreements(scenes: list[SceneFindings], level: int, name: str) -> Iterat
     for scene in scenes:
         (entry,) = (entry for entry in scene.at(level) if entry.sampler == name)
         if text := _without_the_cap(entry, scene.baseline(level)):
-            found[scene.name] = f"the figures count samples up to a brightness of {scene.cap:g}, and {text}"
+            found[scene.name] = (
+                f"the figures count samples up to a brightness of {scene.cap:g}, whereas {text}"
+            )
     if len(scenes) == 1:
         yield from found.values()
     elif found:
@@ -113,14 +128,18 @@ def _reservations(scenes: list[SceneFindings], level: int, contest: Contest) -> 
         if groups and contest.groups and not set(groups[0]) & set(contest.groups[0]):
             yield f"at {_budget(other)} {_verb(groups[0], 'wins', 'lead')}"
     if barred := [name for name in contest.scores if name in contest.barred]:
-        yield f"{_verb(barred, 'is', 'are')} biased, and so not ranked"
+        against = " against the given reference" * (not scenes[0].shared)
+        yield f"{_verb(barred, 'is', 'are')} biased{against}, and so not ranked"
     if any(scene.doubts_the_reference for scene in scenes):
         yield "the given reference disagrees with an unbiased sampler, so bias could not be judged"
-    if fixed := [entry.sampler for entry in scenes[0].at(level) if not entry.run.randomised]:
+    metric = scenes[0].metric
+    if fixed := [e.sampler for e in scenes[0].at(level) if not e.run.randomised and metric.is_variance]:
         yield f"{_verb(fixed, 'is', 'are')} not randomised, and so without a variance to rank"
     if doubtful := [name for name in contest.order if name in contest.doubtful]:
-        yield f"the variance of {_listing(doubtful)} rests on a few pixels, so these figures are rough"
-    if rivals := [name for name in contest.order if name != contest.baseline]:
+        yield f"the {_noun(scenes)} of {_listing(doubtful)} rests on a few pixels, so these figures are rough"
+    if (wanted := scenes[0].precision) and (reached := widest(scenes)) > wanted:
+        yield f"the gains are within ±{reached:.1%}, not the ±{100 * wanted:g}% that was asked for"
+    if metric.is_variance and (rivals := [name for name in contest.order if name != contest.baseline]):
         yield from _disagreements(scenes, level, rivals[0])
 
 
@@ -129,7 +148,7 @@ def verdict(scenes: list[SceneFindings]) -> str:
     level = scenes[0].shown_level
     contest = overall_contest(scenes, level)
     place = f"On {scenes[0].name}" if len(scenes) == 1 else f"Over {len(scenes)} scenes"
-    sentences = [f"{place} at {_budget(level)}, {_outcome(contest)}."]
+    sentences = [f"{place} at {_budget(level)}, {outcome(contest, _noun(scenes))}."]
     if reservations := "; ".join(_reservations(scenes, level, contest)):
         sentences.append(f"Note that {reservations}.")
     return " ".join(sentences)

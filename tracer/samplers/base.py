@@ -6,13 +6,15 @@ dimensions. A slot is two pairs; a sampler may stratify each pair alone or all f
 
 import hashlib
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
+from pydantic import AfterValidator, Field
 
 from tracer.basics.models import Model
 from tracer.lanes import Bundle, Plugin, Record, UInt, Vec2, apply, digest_of, kernel, precompile
 from tracer.samplers.hashing import GOLDEN, derive, mix
+from tracer.samplers.layouts import PAIRED, SEQUENTIAL, checked_layout
 from tracer.samplers.userfiles import UserFile
 
 DIMENSIONS_PER_SLOT = 4
@@ -27,6 +29,10 @@ class Request(Record):
     """The same in all lanes."""
     pixel: UInt
     """x in the low 16 bits and y in the high 16."""
+    pixel_seed: UInt = 0
+    """Random bits that differ for each pixel and replicate, and are the same in every slot."""
+    replicate_seed: UInt = 0
+    """Random bits that all pixels and slots of a replicate share."""
 
 
 class Sample(Record):
@@ -56,6 +62,10 @@ class Sampler(Model):
     best_counts: ClassVar[str] = "any"
     defined_in: ClassVar[UserFile | None] = None
     prepares_untimed: ClassVar[bool] = False
+
+    layout: Annotated[str, AfterValidator(checked_layout)] | None = Field(
+        None, description="paired, sequential, or a list such as film+lens+light1+bounce1"
+    )
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
         """Called once for each replicate.
@@ -87,10 +97,35 @@ class Sampler(Model):
             digest_of([plugin, sorted(file.helpers.items()) if file else []]),
         )
 
+    def is_progressive(self, count: int) -> bool:
+        """Whether these points are the first of those for any larger count of which that is true too."""
+        return False
+
+    def edition(self, count: int) -> int:
+        """Raise it when the points for a count change, so that stored work is not continued with them.
+
+        `permute` is in its second edition for four things. A user's kernel may call it at any count.
+        """
+        return 2 if count == 4 or not self.is_built_in else 1
+
+    def nearest_count(self, count: float) -> int:
+        """Among those that it can make."""
+        return max(round(count), 1)
+
     @property
-    def count_step(self) -> int:
-        """Counts must be multiples of this."""
-        return 1
+    def set_size(self) -> int | None:
+        """The count that it was made for, if there is one."""
+        return None
+
+    @property
+    def joint_dimensions(self) -> int:
+        """How many dimensions one set of its points drives together. Later ones take fresh sets."""
+        return DIMENSIONS_PER_SLOT
+
+    @property
+    def layout_in_use(self) -> str:
+        """Points that outlast a slot get the order that papers assume."""
+        return self.layout or (SEQUENTIAL if DIMENSIONS_PER_SLOT % self.joint_dimensions else PAIRED)
 
     @property
     def randomised(self) -> bool:
@@ -108,9 +143,20 @@ class Sampler(Model):
     @property
     def spec(self) -> str:
         """The name, and the parameters that are not at their defaults."""
-        changed = self.model_dump(exclude_defaults=True)
-        options = ",".join(f"{key}={value}".lower() for key, value in changed.items())
+        changed = sorted(self.model_dump(exclude_defaults=True).items(), key=lambda item: item[0] == "layout")
+        options = ",".join(f"{key}={value}".lower() for key, value in changed)
         return f"{self.own_name}:{options}" if options else self.own_name
+
+
+class ProgressiveSampler(Sampler):
+    """One whose first points never depend on the count."""
+
+    def is_progressive(self, count: int) -> bool:
+        return True
+
+    def edition(self, count: int) -> int:
+        """In the first, the order of later sets or the last digits did depend on it."""
+        return 2
 
 
 class Count(Bundle):
@@ -152,9 +198,15 @@ def pair_by_pair(generate: Any, data: Any, request: Request) -> Sample:
 
 
 @kernel
+def seed_of_slot(pixel_seed: UInt, replicate_seed: UInt, slot: UInt) -> UInt:
+    return mix(pixel_seed + mix(replicate_seed + GOLDEN * slot))
+
+
+@kernel
 def draw(sampler: Randomisation, pixel: UInt, index: UInt, slot: UInt) -> Sample:
-    seed = mix(mix(pixel ^ sampler.pixel_key) + mix(sampler.slot_key + GOLDEN * slot))
-    return sampler.generate(Request(index, seed, slot, pixel))
+    pixel_seed = mix(pixel ^ sampler.pixel_key)
+    seed = seed_of_slot(pixel_seed, sampler.slot_key, slot)
+    return sampler.generate(Request(index, seed, slot, pixel, pixel_seed, sampler.slot_key))
 
 
 def raw_points(

@@ -103,6 +103,9 @@ def permute(index: UInt, count: UInt, seed: UInt) -> UInt:
     bits, key = 31 - leading_zeros(count), (seed ^ (seed >> 16)) * 0x21F0AAAD
     key ^= key >> 15
     if all((count & (count - 1)) == 0):
+        if any(count == 4):
+            # Stirring two bits reaches only 8 of the 24 orders. Turning three of the four reaches the rest.
+            index = select((count == 4) & (index < 3), _rotate(index, 3, multiply_high(mix(key), 3)), index)
         return (_stir((index ^ (seed >> 16)) & (count - 1), bits, key) ^ seed) & (count - 1)
     other = key * 0x735A2D97
     index = _stir(_rotate(index, count, ((other >> 16) * count) >> 16), bits, key)

@@ -18,5 +18,11 @@ class Independent(Sampler):
     name = "independent"
     summary = "Uniform random numbers"
 
+    def is_progressive(self, count: int) -> bool:
+        return True
+
+    def edition(self, count: int) -> int:
+        return 1 if self.is_built_in else super().edition(count)
+
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
         return Plugin(independent_sample, Count(count))

@@ -1,27 +1,39 @@
 """Rank-1 lattices with a random shift (Cranley and Patterson 1976)."""
 
 import math
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 import numpy as np
 from pydantic import Field
 
-from tracer.lanes import Bundle, Mask, Plugin, Table, UInt, Vec2, kernel, multiply_high, select
+from tracer.lanes import Bundle, Float, Int, Mask, Plugin, Table, UInt, Vec2, kernel, multiply_high, select
 from tracer.samplers.base import Request, Sample, Sampler
 from tracer.samplers.hashing import derive, permute, to_unit
 
+TENT_HELP = "fold the points, which helps smooth integrands (Hickernell 2002)"
 CANDIDATES, MULTIPLIERS, FINALISTS = 2048, 64, 2
 REACH = 12
 """The highest frequency at which the two pairs of a slot are checked against each other."""
 
 
 class Steps(Bundle):
-    count: UInt
     high: Table[UInt]
     low: Table[UInt]
-    """The generating vector over the count, as 64-bit fractions."""
+    """From one point to the next, along each axis, as 64-bit fractions."""
     tent: Mask
+
+
+class CountedSteps(Bundle):
+    steps: Steps
+    count: UInt
+
+
+def steps_of(vector: Iterable[int], modulus: int, tent: bool = False) -> Steps:
+    words = [divmod((step % modulus << 64) // modulus, 1 << 32) for step in vector]
+    high, low = np.array(words, np.uint32).T
+    return Steps(Table(high), Table(low), tent)
 
 
 def _edge_power(h: Any, k: Any) -> Any:
@@ -75,27 +87,32 @@ def generating_vector(count: int) -> tuple[int, ...]:
 
 
 @kernel
-def _coordinate(steps: Steps, axis: int, place: UInt, seed: UInt) -> UInt:
-    x = place * steps.high[axis] + multiply_high(place, steps.low[axis]) + derive(seed, axis + 1)
+def lattice_coordinate(steps: Steps, axis: Int, place: UInt, shift: UInt) -> Float:
+    x = place * steps.high[axis] + multiply_high(place, steps.low[axis]) + shift
     return to_unit(select(steps.tent, select(x >> 31 == 0, x << 1, ~(x << 1)), x))
 
 
 @kernel
-def lattice_sample(steps: Steps, request: Request) -> Sample:
-    place, seed = permute(request.index, steps.count, request.seed), request.seed
-    return Sample(
-        Vec2(_coordinate(steps, 0, place, seed), _coordinate(steps, 1, place, seed)),
-        Vec2(_coordinate(steps, 2, place, seed), _coordinate(steps, 3, place, seed)),
+def _shifted_pair(steps: Steps, axis: int, place: UInt, seed: UInt) -> Vec2:
+    return Vec2(
+        lattice_coordinate(steps, axis, place, derive(seed, axis + 1)),
+        lattice_coordinate(steps, axis + 1, place, derive(seed, axis + 2)),
     )
+
+
+@kernel
+def lattice_sample(data: CountedSteps, request: Request) -> Sample:
+    place, seed = permute(request.index, data.count, request.seed), request.seed
+    return Sample(_shifted_pair(data.steps, 0, place, seed), _shifted_pair(data.steps, 2, place, seed))
 
 
 class Lattice(Sampler):
     name = "lattice"
     summary = "A randomly shifted rank-1 lattice"
 
-    tent: bool = Field(False, description="fold the points, which helps smooth integrands (Hickernell 2002)")
+    tent: bool = Field(False, description=TENT_HELP)
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
-        words = [divmod((step % count << 64) // count, 1 << 32) for step in generating_vector(count)]
-        high, low = np.array(words, np.uint32).T
-        return Plugin(lattice_sample, Steps(count, Table(high), Table(low), self.tent))
+        return Plugin(
+            lattice_sample, CountedSteps(steps_of(generating_vector(count), count, self.tent), count)
+        )

@@ -1,30 +1,24 @@
-"""Digital sequences in base 2, shared by the Sobol family.
+"""Digital sequences in base 2: the Sobol family, and nets from files.
 
 Coordinates are kept with their bits reversed, first digit lowest, because that is how they are scrambled.
 """
 
 import numpy as np
 
-from tracer.lanes import Bundle, Int, Record, Table, UInt, Vec2, kernel, reverse_bits, select
+from tracer.lanes import Bundle, Float, Int, Table, UInt, Vec2, kernel, reverse_bits, to_int, to_uint
 from tracer.samplers.base import Request, Sample
-from tracer.samplers.hashing import derive, permute, scramble_upwards, to_unit
+from tracer.samplers.digits import mirrored
+from tracer.samplers.hashing import derive, scramble_upwards, to_unit
+from tracer.samplers.padding import OWEN, Member, Padding, member_in_order, moved, set_by_set
 
 BITS = 32
 
 
-class Digits(Record):
-    x: UInt
-    y: UInt
-    z: UInt
-    w: UInt
-
-
 class Net(Bundle):
-    columns: Table[Digits]
-    """What each bit of the index adds to the four coordinates."""
-    count: UInt
-    bits: Int
-    """How many bits an index can have."""
+    columns: Table[UInt]
+    """For each axis, what each of the index's `BITS` bits adds to it. One more axis completes a pair."""
+    padding: Padding
+    movement: Int
 
 
 def pascal_matrix(block: np.ndarray) -> np.ndarray:
@@ -35,51 +29,38 @@ def pascal_matrix(block: np.ndarray) -> np.ndarray:
     return np.block([[powers[j - i] * (i & j == i) for j in range(size)] for i in range(size)])
 
 
-def columns_of(*matrices: np.ndarray) -> Table[Digits]:
-    """From four generator matrices, whose row i gives digit i."""
-    words = (np.array(matrices) << np.arange(BITS)[:, None]).sum(axis=1)
-    return Table.of(Digits, (Digits(*column) for column in words.T))
+def columns_of(fractions: np.ndarray) -> Table[UInt]:
+    """From 32-bit fractions in the shape (dimensions, up to `BITS`)."""
+    words = np.pad(mirrored(fractions, 2, BITS), ((0, 1), (0, BITS - fractions.shape[1])))
+    return Table(words.astype(np.uint32).ravel())
 
 
-def index_bits(count: int) -> int:
-    return (count - 1).bit_length()
-
-
-@kernel
-def digits_of(columns: Table[Digits], first: Int, bits: Int, index: UInt) -> Digits:
-    point = Digits(0, 0, 0, 0)
-    for bit in range(bits):
-        column = columns[first + bit]
-        added = Digits(point.x ^ column.x, point.y ^ column.y, point.z ^ column.z, point.w ^ column.w)
-        point = select((index & (1 << bit)) != 0, added, point)
-    return point
+def fractions_of(matrices: np.ndarray) -> np.ndarray:
+    """The columns of generator matrices, whose row i gives digit i."""
+    rows = matrices[:, :BITS, :BITS].astype(np.uint64)
+    return (rows << np.arange(BITS - 1, -1, -1, dtype=np.uint64)[: rows.shape[1], None]).sum(axis=1)
 
 
 @kernel
-def as_sample(point: Digits) -> Sample:
-    return Sample(
-        Vec2(to_unit(reverse_bits(point.x)), to_unit(reverse_bits(point.y))),
-        Vec2(to_unit(reverse_bits(point.z)), to_unit(reverse_bits(point.w))),
+def _randomised(net: Net, digits: UInt, seed: UInt) -> Float:
+    if net.movement == OWEN:
+        return to_unit(reverse_bits(scramble_upwards(digits, seed)))
+    return to_unit(moved(net.movement, reverse_bits(digits), seed))
+
+
+@kernel
+def net_pair(net: Net, member: Member, axis: Int, stream: Int) -> Vec2:
+    x = y = member.index * 0
+    rest, top = member.index << (BITS - net.padding.digits), int(axis * BITS + net.padding.digits - 1)
+    for step in range(net.padding.digits):
+        is_set = to_uint(to_int(rest) >> (BITS - 1))  # All ones, or all zeros.
+        x, y = x ^ (net.columns[top - step] & is_set), y ^ (net.columns[top + BITS - step] & is_set)
+        rest += rest
+    return Vec2(
+        _randomised(net, x, derive(member.seed, stream)), _randomised(net, y, derive(member.seed, stream + 1))
     )
 
 
 @kernel
-def scrambled(point: Digits, seed: UInt) -> Sample:
-    x, y = scramble_upwards(point.x, derive(seed, 0)), scramble_upwards(point.y, derive(seed, 1))
-    z, w = scramble_upwards(point.z, derive(seed, 2)), scramble_upwards(point.w, derive(seed, 3))
-    return as_sample(Digits(x, y, z, w))
-
-
-@kernel
-def shuffled_digits(net: Net, request: Request) -> Digits:
-    """The first `count` points, in an order of the slot's own.
-
-    Burley 2020 shuffles by a nested scramble, which needs no count. But it keeps neighbours in the sequence
-    together in every slot, and that makes terms that span two slots 1.6 times noisier.
-    """
-    return digits_of(net.columns, 0, net.bits, permute(request.index, net.count, request.seed))
-
-
-@kernel
-def owen_net_sample(net: Net, request: Request) -> Sample:
-    return scrambled(shuffled_digits(net, request), request.seed)
+def net_sample(net: Net, request: Request) -> Sample:
+    return set_by_set(member_in_order, net_pair, net, request)

@@ -11,6 +11,7 @@ import numpy as np
 
 from tracer.lanes import Bundle, Plugin, UInt, Vec2, kernel, minimum, to_int
 from tracer.samplers.base import Request, Sample, Sampler
+from tracer.samplers.digits import is_prime
 from tracer.samplers.hashing import below_one, derive, jitter, permute, permute_prime, quotient
 
 
@@ -46,5 +47,5 @@ class OrthogonalArray(Sampler):
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
         candidates = itertools.count(max(math.isqrt(count - 1) + 1, 3))
-        prime = next(n for n in candidates if all(n % factor for factor in range(2, math.isqrt(n) + 1)))
+        prime = next(n for n in candidates if is_prime(n))
         return Plugin(orthogonal_sample, Array(prime))

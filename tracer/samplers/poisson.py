@@ -138,6 +138,10 @@ class PoissonDisk(Sampler):
         0.72, ge=0, lt=1, description="least distance, as a fraction of the densest packing's"
     )
 
+    @property
+    def joint_dimensions(self) -> int:
+        return 2
+
     def check_count(self, count: int) -> None:
         if count > MAX_COUNT:
             raise TracerError(f"poisson stores its points, and makes at most {MAX_COUNT:,}. Lower --spp.")

@@ -7,14 +7,18 @@ from typing import Any
 import numpy as np
 
 from tracer.basics.errors import TracerError, suggest
-from tracer.basics.models import validated
+from tracer.basics.files import read_bytes
+from tracer.basics.models import edited, validated
 from tracer.samplers import (
     cmj,
+    dithered,
     halton,
     independent,
+    kronecker,
     lattice,
     lhs,
     orthogonal,
+    pmj02,
     poisson,
     sobol,
     stratified,
@@ -22,13 +26,10 @@ from tracer.samplers import (
     zsobol,
 )
 from tracer.samplers.base import Sampler
-from tracer.samplers.custom import (
-    FileSampler,
-    FunctionSampler,
-    PointsFunction,
-    as_point_sets,
-    read_point_sets,
-)
+from tracer.samplers.custom import MAX_BANK_BYTES
+from tracer.samplers.functions import FunctionSampler, PointsFunction
+from tracer.samplers.generator_files import holds_generators, read_generators
+from tracer.samplers.stored import FileSampler, as_point_sets, sets_in_array_file, sets_in_text
 from tracer.samplers.userfiles import UserFile
 
 SAMPLERS: dict[str, type[Sampler]] = {
@@ -45,6 +46,9 @@ SAMPLERS: dict[str, type[Sampler]] = {
         sz.SZ,
         zsobol.ZSobol,
         lattice.Lattice,
+        pmj02.PMJ02,
+        kronecker.Kronecker,
+        dithered.Dithered,
     )
 }
 ALIASES = {"qmc": "sobol"}
@@ -60,8 +64,14 @@ def parameters_of(sampler: type[Sampler]) -> dict[str, Any]:
 def _from_file(path: Path) -> tuple[type[Sampler], dict[str, Any]]:
     if not path.is_file():
         raise TracerError(f"{path}: there is no such file. `tracer samplers` lists the built-in samplers.")
+    if path.suffix.lower() == ".npy":
+        return FileSampler, {"label": path.name, "points": sets_in_array_file(path)}
     if path.suffix.lower() != ".py":
-        return FileSampler, {"label": path.name, "points": read_point_sets(path)}
+        text = read_bytes(path, MAX_BANK_BYTES).decode("utf-8-sig", "replace")
+        if holds_generators(text):
+            construction, fields = read_generators(text, path)
+            return construction, {"label": path.name, **fields}
+        return FileSampler, {"label": path.name, "points": sets_in_text(text, path)}
     file = UserFile(path)
     names = vars(file.module)
     own = {
@@ -84,13 +94,18 @@ def _from_file(path: Path) -> tuple[type[Sampler], dict[str, Any]]:
     )
 
 
+def _check_parameter(name: str, kind: type[Sampler], key: str) -> None:
+    if key not in (choices := parameters_of(kind)):
+        raise TracerError(f"{name} has no parameter {key!r}. {suggest(key, choices)}")
+
+
 def split_spec(text: str) -> tuple[str, str]:
     """The name or file, and the parameters. The colon of a Windows drive is followed by a slash."""
     name, *options = re.split(r":(?![\\/])", text, maxsplit=1)
     return name, "".join(options)
 
 
-def get_sampler(spec: SamplerLike | None) -> Sampler:
+def get_sampler(spec: SamplerLike | None, **parameters: Any) -> Sampler:
     """The sampler that `spec` describes.
 
     Parameters
@@ -98,7 +113,14 @@ def get_sampler(spec: SamplerLike | None) -> Sampler:
     spec
         A name or a file, with any parameters after a colon; a `Sampler`; a function
         `points(n, dimensions, rng)`; an array of point sets; or None for the default.
+    **parameters
+        As after a colon, which a function or an array cannot have: `get_sampler(points, dimensions=32)`.
     """
+    if parameters:
+        sampler = get_sampler(spec)
+        for key in parameters:
+            _check_parameter(sampler.own_name, type(sampler), key)
+        return edited(sampler, **parameters)
     if isinstance(spec, Sampler):
         return spec
     if isinstance(spec, type) and issubclass(spec, Sampler):
@@ -111,19 +133,17 @@ def get_sampler(spec: SamplerLike | None) -> Sampler:
     name, options = split_spec(text)
     if "," in name and not Path(name).is_file():
         raise TracerError(f"{text}: name one sampler at a time. Repeat --sampler for each.")
-    if Path(name).suffix:
-        kind, given = _from_file(Path(name))
-    elif (known := ALIASES.get(name.lower(), name.lower())) in SAMPLERS:
+    given: dict[str, Any]
+    if (known := ALIASES.get(name.lower(), name.lower())) in SAMPLERS:
         kind, given = SAMPLERS[known], {}
+    elif Path(name).suffix or Path(name[:255]).is_file():
+        kind, given = _from_file(Path(name))
     else:
         raise TracerError(f"Unknown sampler {name!r}. {suggest(name, [*SAMPLERS, *ALIASES])}")
     for option in filter(str.strip, options.split(",")):
         key, equals, value = (part.strip() for part in option.partition("="))
-        if not equals or key in given:
+        if not equals or (key in given and key in parameters_of(kind)):
             raise TracerError(f"{text}: write each parameter once, as key=value; got {option!r}.")
-        if key not in (choices := parameters_of(kind)):
-            raise TracerError(
-                f"{name} has no parameter {key!r}. {suggest(key, choices) if choices else 'It takes none.'}"
-            )
+        _check_parameter(name, kind, key)
         given[key] = value
     return validated(kind, given, name)

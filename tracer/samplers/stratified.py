@@ -58,8 +58,18 @@ class Stratified(Sampler):
         "all", description="number of cells: all (one sample in each), sqrt (about √N), or a number"
     )
 
-    def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
+    def _cells(self, count: int) -> int:
         named = {"all": count, "sqrt": round(math.sqrt(count))}
-        cells = named[self.strata] if isinstance(self.strata, str) else self.strata
+        return named[self.strata] if isinstance(self.strata, str) else self.strata
+
+    def edition(self, count: int) -> int:
+        return max(map(super().edition, (count, self._cells(count))))
+
+    @property
+    def joint_dimensions(self) -> int:
+        return 2
+
+    def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
+        cells = self._cells(count)
         columns, long_rows = divmod(cells, round(math.sqrt(cells)))
         return Plugin(stratified_sample, Grid(count, cells, columns, long_rows * (columns + 1)))

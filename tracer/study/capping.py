@@ -8,8 +8,6 @@ from tracer.analysis.metrics import grey
 from tracer.engine.adaptive import DARK
 from tracer.engine.renderer import Renderer
 from tracer.engine.request import PILOT
-from tracer.engine.units import Pass
-from tracer.samplers.base import randomise
 from tracer.samplers.independent import Independent
 
 CAP_FACTOR = 50
@@ -23,7 +21,10 @@ def find_cap(renderer: Renderer) -> float:
     """From a small render with a fixed seed."""
     rng = np.random.default_rng(0)
     pixels = np.sort(rng.choice(len(renderer.pixels), min(PILOT_PIXELS, len(renderer.pixels)), replace=False))
-    source = Pass(0, randomise(Independent(), PILOT_SAMPLES, 0, PILOT), PILOT_SAMPLES, pixels)
-    levels = abs(grey(renderer.glimpse(source)))
+    sampling = renderer.sampling(Independent(), PILOT_SAMPLES, 0, PILOT)
+    (samples,) = abs(grey(renderer.samples_of([sampling], PILOT_SAMPLES, pixels)))
+    # A plain backdrop has no noise to measure, and must not hold the cap below a bright subject.
+    noisy = np.ptp(samples, axis=1) > 0
+    levels = samples[noisy if noisy.any() else slice(None)].mean(axis=1, dtype=float)
     usual = np.minimum(levels, np.percentile(levels, 100 - BRIGHTEST_PERCENT)).mean()
     return float(f"{CAP_FACTOR * math.hypot(usual, math.sqrt(DARK)):.2g}")

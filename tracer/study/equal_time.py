@@ -27,8 +27,7 @@ def _seconds_of(probes: list[RenderRequest], renderer: Renderer, meter: Meter) -
 
 
 def _fitting(least: RenderRequest, count: float) -> int:
-    step = least.sampler.count_step
-    return min(max(round(count / step) * step, least.spp), MAX_SAMPLES // step * step)
+    return least.sampler.nearest_count(min(max(count, least.spp), MAX_SAMPLES // 2))
 
 
 def counts_that_fit(

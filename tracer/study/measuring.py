@@ -1,6 +1,7 @@
 """From a scene's stored replicates to its findings."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -9,18 +10,25 @@ import numpy as np
 
 from tracer.analysis.bias import BIAS_ALARM, chance_of_no_bias
 from tracer.analysis.entries import Entry, Evidence, measure
+from tracer.analysis.errors import Metric
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.maps import Crop
-from tracer.analysis.metrics import Reference
+from tracer.analysis.metrics import Reference, relative_weights
 from tracer.analysis.noise import tail_of
 from tracer.analysis.pooling import CappedRender, Pool
-from tracer.engine.request import Hardware
+from tracer.analysis.prefixes import SWEPT_COLUMNS, Prefix, Yardstick, prefixes_of
+from tracer.engine.request import Hardware, RenderRequest
 from tracer.engine.symptoms import warn_of_non_finite
 from tracer.engine.workers import available_cores
 from tracer.report.colors import to_srgb
 from tracer.samplers.independent import Independent
+from tracer.samplers.layouts import listed_decisions
+from tracer.study.store import Stack
 from tracer.study.trials import Trial, Trials
+from tracer.transport.dimensions import is_met, places
 from tracer.transport.jobs import CAPPED, IMAGE, SPREAD, Layers
+
+LISTED_DECISIONS = 6
 
 
 def _layers(trial: Trial) -> Layers:
@@ -45,16 +53,20 @@ class _Judge:
     def __init__(self, rendered: Trial | None, given: Reference | None) -> None:
         self._spp, self._layers = (rendered.request.spp, _layers(rendered)) if rendered else (0, {})
         self.reference = given or Reference.of(self._layers[IMAGE], self._spp)
-        # An unbiased sampler is unbiased for capped samples too, and those show it far more clearly.
-        self._layer = IMAGE if given else CAPPED
-        self._truth = given or Reference.of(self._layers[CAPPED], self._spp)
+        self.capped_reference = given or Reference.of(self._layers[CAPPED], self._spp)
+        self._chances: dict[Stack, float] = {}
 
     @cached_property
     def _true_squares(self) -> Reference:
         return Reference.of(np.array(list(_mean_squares(self._layers))), self._spp)
 
     def bias_p(self, trial: Trial) -> float:
-        return chance_of_no_bias(_layers(trial)[self._layer], self._truth)
+        """An unbiased sampler is unbiased for capped samples too, and those are far steadier."""
+        if trial.stack not in self._chances:
+            truths = {IMAGE: self.reference} | ({CAPPED: self.capped_reference} if self._layers else {})
+            chances = [chance_of_no_bias(_layers(trial)[layer], truth) for layer, truth in truths.items()]
+            self._chances[trial.stack] = float(np.minimum(len(chances) * min(chances), 1))
+        return self._chances[trial.stack]
 
     def is_sound(self, trial: Trial) -> bool:
         """Whether its samples may join the pool. A user's must show the reference's mean and mean square."""
@@ -66,6 +78,19 @@ class _Judge:
         return min(chances) >= BIAS_ALARM
 
 
+def _layout_in_words(request: RenderRequest) -> str:
+    has_lens, words = request.scene.camera.aperture_radius > 0, []
+    for decision, start in itertools.islice(
+        places(request.sampler.layout_in_use, has_lens), LISTED_DECISIONS
+    ):
+        is_used = is_met(decision, has_lens, request.scene.max_depth)
+        if is_used or decision in listed_decisions(request.sampler.layout_in_use):
+            words.append(
+                f"{decision.name} {start}{f'-{start + 1}' * (decision.size > 1)}{' unused' * (not is_used)}"
+            )
+    return ", ".join(words)
+
+
 @dataclass(frozen=True)
 class Measurer:
     """The settings by which every scene of a study is measured."""
@@ -75,8 +100,33 @@ class Measurer:
     crops: Sequence[Crop]
     shown_spp: int | None
     exposure: float
+    metric: Metric
 
-    def findings(self, name: str, plan: Trials) -> SceneFindings:
+    @property
+    def _threads(self) -> int:
+        return self.hardware.threads or available_cores()
+
+    def _prefixes(
+        self, plan: Trials, found: SceneFindings, judge: _Judge, pool: Pool, counts: list[int]
+    ) -> Iterator[Prefix]:
+        if self.metric.column not in SWEPT_COLUMNS:
+            return
+        yardstick = Yardstick(judge.reference, judge.capped_reference.image, plan.cap)
+        one_sample = pool.one_sample(relative_weights(yardstick.capped_reference))
+        for label, request in {trial.label: trial.request for trial in plan.planned}.items():
+            own = found.of(label)
+            wanted = sorted(set(filter(request.sampler.is_progressive, counts)) - set(found.levels))
+            # A count that was refused on the ladder speaks against its neighbours too.
+            top = min(wanted[-1], request.sampler.nearest_count(wanted[-1])) if wanted else 0
+            rungs = {level for level in found.levels if level <= top}
+            if wanted and top >= wanted[0] and not request.adaptive and rungs <= {entry.spp for entry in own}:
+                sums = plan.sweep(request.varied(spp=top), yardstick, self._threads)
+                yield from prefixes_of(
+                    sums, [n for n in wanted if n <= top], own, judge.reference, one_sample
+                )
+
+    def findings(self, name: str, plan: Trials) -> tuple[SceneFindings, Callable[[list[int]], None]]:
+        """And a function that adds to them the figures of progressive samplers at further counts."""
         judge, display = _Judge(plan.reference, self.given), partial(to_srgb, exposure=self.exposure)
         trials = {trial.stack: trial for trial in plan.planned}
         capped = {s: _capped(t, judge.is_sound(t)) for s, t in trials.items() if t.request.sampler.randomised}
@@ -99,13 +149,25 @@ class Measurer:
                 shared=pool.shared,
             )
             return measure(
-                trial.label, trial.level, evidence, _layers(trial)[IMAGE], judge.reference, display
+                trial.label,
+                trial.level,
+                evidence,
+                _layers(trial)[IMAGE],
+                judge.reference,
+                display,
+                self.metric,
             )
 
         for trial in plan.distinct:
             warn_of_non_finite(
                 trial.stack.completed(trial.request.record, trial.request.replicates).non_finite_samples
             )
-        with ThreadPoolExecutor(self.hardware.threads or available_cores()) as threads:
+        with ThreadPoolExecutor(self._threads) as threads:
             entries = list(threads.map(entry_of, plan.planned))
-        return SceneFindings(name, judge.reference, plan.cap, entries, list(self.crops), self.shown_spp)
+        layouts = {trial.label: _layout_in_words(trial.request) for trial in plan.planned}
+        found = SceneFindings(
+            name, judge.reference, plan.cap, entries, list(self.crops), self.metric, layouts, self.shown_spp
+        )
+        return found, lambda counts: found.add_prefixes(
+            list(self._prefixes(plan, found, judge, pool, counts))
+        )

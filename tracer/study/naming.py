@@ -8,7 +8,8 @@ from typing import Protocol, TypeVar
 from tracer.basics.errors import TracerError
 from tracer.basics.models import listed
 from tracer.samplers import Sampler, SamplerLike, get_sampler
-from tracer.samplers.custom import FEWEST_SETS, FunctionSampler
+from tracer.samplers.bank import FEWEST_SETS
+from tracer.samplers.functions import FunctionSampler
 from tracer.samplers.registry import split_spec
 
 

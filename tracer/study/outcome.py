@@ -51,7 +51,10 @@ class Study:
         columns
             The headings wanted, or None for all. Samplers without variance bring in the relative MSE.
         """
-        if columns and not all(entry.run.randomised for scene in self.scenes for entry in scene.entries):
+        metric = self.scenes[0].metric
+        if columns == MAIN_COLUMNS and not metric.is_variance:
+            columns = ("spp", "rank", "sampler", metric.heading, "gain", "rel. variance", "seconds", "bias")
+        elif columns and not all(entry.run.randomised for scene in self.scenes for entry in scene.entries):
             columns = (*columns, "rel. MSE")
         return all_tables(self.scenes, self.summary, columns)
 

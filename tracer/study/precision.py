@@ -9,7 +9,7 @@ from pathlib import Path
 
 from scipy.special import chdtri
 
-from tracer.analysis.findings import SceneFindings
+from tracer.analysis.findings import SceneFindings, widest
 from tracer.study.trials import Trials
 
 MOST_REPLICATES = 4096
@@ -18,12 +18,6 @@ LUCK = 0.1
 """How often an interval may seem tight enough only because its own width came out low."""
 BYTES_PER_PIXEL = 36
 log = logging.getLogger(__name__)
-
-
-def widest(scenes: list[SceneFindings]) -> float:
-    """The half-width of the least certain gain among those that are ranked."""
-    gains = (entry.statistics["gain"] for scene in scenes for entry in scene.entries if entry.rank.place)
-    return max((gain.half_width for gain in gains if math.isfinite(gain.half_width)), default=0.0)
 
 
 def _allowance(replicates: int) -> float:
@@ -76,6 +70,7 @@ def tighten(
                 )
             return found
         replicates += added
-        log.info(f"The gains are within ±{width:.1%}. Going on to {replicates} replicates.")
+        doubt = ", but too few replicates vouch for that" * (width <= precision)
+        log.info(f"The gains are within ±{width:.1%}{doubt}. Going on to {replicates} replicates.")
         for plan in plans:
             plan.ask_for(replicates)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from tracer.analysis.prefixes import PrefixSums, Yardstick
 from tracer.basics.errors import TracerError
 from tracer.engine.adaptive import MIN_SPP
 from tracer.engine.checkpoint import Checkpoint
@@ -21,6 +22,7 @@ from tracer.study.capping import find_cap
 from tracer.study.contenders import REFERENCE_LABEL, Contender
 from tracer.study.equal_time import counts_that_fit
 from tracer.study.store import Stack, Store
+from tracer.study.sweeping import sweep
 
 REFERENCE_REPLICATES, REFERENCE_FACTOR = 8, 4
 """The reference has 32 times the samples of the highest count."""
@@ -29,8 +31,7 @@ log = logging.getLogger(__name__)
 
 
 def least_count(contender: Contender) -> int:
-    step = contender.sampler.count_step
-    return -(-MIN_SPP // step) * step if contender.adaptive else step
+    return contender.sampler.nearest_count(MIN_SPP if contender.adaptive else 1)
 
 
 def requests_of(
@@ -158,6 +159,9 @@ class Trials:
                 yield from (
                     Turn(trial.request, Tally.blank(trial.request.pixels, number)) for trial in rivals
                 )
+
+    def sweep(self, request: RenderRequest, yardstick: Yardstick, threads: int) -> PrefixSums:
+        return sweep(request, yardstick, self._renderer, self._store, self._meter, threads)
 
     def take_up(self, trial: Trial, tally: Tally, checkpoint: Checkpoint) -> None:
         """Finish the replicate that was interrupted, unless it has been stored since or is not wanted."""

@@ -31,12 +31,12 @@ from tracer.lanes import (
     select,
     square,
 )
-from tracer.samplers.base import Randomisation
 from tracer.samplers.hashing import mix, to_unit
 from tracer.transport.camera import camera_ray
 from tracer.transport.dimensions import (
     ROULETTE_DEPTH,
     SamplePoint,
+    Sampling,
     VertexNumbers,
     camera_numbers,
 )
@@ -106,10 +106,8 @@ def power_heuristic(pdf: Float, other_pdf: Float) -> Float:
 
 
 @kernel
-def start(
-    scene: PackedScene, sampler: Randomisation, number: Int, pixel: UInt, index: UInt
-) -> tuple[Ray, Path]:
-    u = camera_numbers(scene.dimensions, sampler, SamplePoint(pixel, index))
+def start(scene: PackedScene, sampling: Sampling, number: Int, pixel: UInt, index: UInt) -> tuple[Ray, Path]:
+    u = camera_numbers(sampling, SamplePoint(pixel, index))
     ray, weight = camera_ray(scene.camera, pixel, u.film, u.lens)
     return ray, Path(number, SamplePoint(pixel, index, u.held), ONE * weight, u.roulette + HALF_A_STEP)
 

@@ -1,5 +1,7 @@
 """What a launch is asked to trace, and how its paths add up to pixels."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tracer.lanes import (
@@ -14,6 +16,7 @@ from tracer.lanes import (
     clamp,
     is_finite,
     kernel,
+    select,
     to_double,
 )
 
@@ -21,6 +24,15 @@ Layers = dict[str, np.ndarray]
 """What is gathered for each pixel, by name. Each has a column for red, green and blue."""
 IMAGE, CAPPED, SQUARES, SPREAD = "image", "capped", "squares", "spread"
 """The samples; the samples held within a cap; the squares of those; and their variance within the pixel."""
+EACH = "each"
+"""The samples one by one, with a row for each."""
+
+
+class Wanted(NamedTuple):
+    """What is gathered besides the image."""
+
+    cap: float | None = None
+    each_sample: bool = False
 
 
 class Deposit(Record):
@@ -50,9 +62,13 @@ class Job(Bundle):
     capped: Table[Sum]
     squares: Table[Sum]
     """These two serve to measure variance, and never reach an image. They are empty unless there is a cap."""
+    each: Table[Color]
+    """Empty unless every sample is wanted."""
 
     def layers(self, rows: slice) -> Layers:
         """The sums of some pixels."""
+        if len(self.each):
+            return {EACH: self.each.array.view(np.float32).reshape(len(self.pixels), -1)[rows].reshape(-1, 3)}
         tables = {IMAGE: self.sums, CAPPED: self.capped, SQUARES: self.squares}
         return {
             name: table.array[rows].view(float).reshape(-1, 3) for name, table in tables.items() if len(table)
@@ -98,3 +114,11 @@ def add_to_pixel(job: Job, place: int, radiance: Table[Deposit], start: int, end
     job.sums[place] = total
     if has_cap:
         job.capped[place], job.squares[place] = capped, squares
+
+
+@kernel
+def keep_samples(job: Job, first: int, radiance: Table[Deposit], start: int, end: int) -> None:
+    """`radiance` begins with the job's path number `first`."""
+    for path in range(start, end if len(job.each) > 0 else start):
+        light = radiance[path].light
+        job.each[first + path] = select(is_finite(light.x + light.y + light.z), light, 0.0)

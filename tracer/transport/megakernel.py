@@ -1,13 +1,12 @@
 """Tracing paths as a GPU likes it: each thread follows one path at a time, from the camera to its end."""
 
 from tracer.lanes import UP, ZERO, Bundle, Table, Thread, kernel, select
-from tracer.samplers.base import Randomisation
 from tracer.transport import estimator
-from tracer.transport.dimensions import SamplePoint, vertex_numbers
+from tracer.transport.dimensions import SamplePoint, Sampling, vertex_numbers
 from tracer.transport.estimator import Path, is_lit
 from tracer.transport.geometry.descent import Stacks, new_stacks, trace_alone
 from tracer.transport.geometry.rays import NOTHING, Ray
-from tracer.transport.jobs import Deposit, Job, add_to_pixel, pixel_and_index
+from tracer.transport.jobs import Deposit, Job, add_to_pixel, keep_samples, pixel_and_index
 from tracer.transport.packing import PackedScene
 
 NO_RAY, NO_PATH = Ray(ZERO, UP), Path(0, SamplePoint(0, 0), ZERO, 0.0)
@@ -23,16 +22,14 @@ def new_workspace(scene: PackedScene, paths: int, threads: int) -> Workspace:
 
 
 @kernel
-def follow_paths(
-    scene: PackedScene, sampler: Randomisation, work: Workspace, job: Job, thread: Thread
-) -> None:
+def follow_paths(scene: PackedScene, sampling: Sampling, work: Workspace, job: Job, thread: Thread) -> None:
     """One loop serves all of a thread's paths, so it never waits for its neighbours' paths to end."""
     number, light, alive = thread.number, ZERO, False
     ray, path = NO_RAY, NO_PATH
     while number < len(job.pixels) * job.samples:
         if not alive:
             pixel, index = pixel_and_index(job, number)
-            ray, path = estimator.start(scene, sampler, number, pixel, index)
+            ray, path = estimator.start(scene, sampling, number, pixel, index)
             light = ZERO
         hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, False)
         matters, alive = estimator.matters(scene, hit, path), False
@@ -41,7 +38,7 @@ def follow_paths(
         elif matters and hit.primitive == NOTHING:
             light += estimator.miss(scene, ray, path)
         elif matters:
-            u = vertex_numbers(scene.dimensions, sampler, path.point, path.depth)
+            u = vertex_numbers(sampling, path.point, path.depth)
             step = estimator.advance(scene, ray, hit, path, u, True)
             light += step.emission
             if is_lit(step.direct):
@@ -58,4 +55,5 @@ def follow_paths(
 def add_up_paths(work: Workspace, job: Job, thread: Thread) -> None:
     """One thread for each pixel."""
     start = int(thread.number * job.samples)
+    keep_samples(job, 0, work.radiance, start, start + int(job.samples))
     add_to_pixel(job, int(thread.number), work.radiance, start, start + int(job.samples))

@@ -7,7 +7,6 @@ from tracer import scene as model
 from tracer.lanes import Bundle, Int, Mask, Record, Table, current_target, kernel
 from tracer.scene.shapes import AnySurface
 from tracer.transport.camera import PackedCamera, pack_camera
-from tracer.transport.dimensions import ROULETTE_DEPTH, PackedDimensions, pack_dimensions
 from tracer.transport.geometry.meshes import cube_as_mesh
 from tracer.transport.geometry.rays import NOTHING, Hit
 from tracer.transport.geometry.world import Geometry, pack_world
@@ -38,7 +37,6 @@ class PackedScene(Bundle):
     queue_count: Int
     max_depth: Int
     hide_emitters: Mask
-    dimensions: PackedDimensions
 
 
 @kernel
@@ -71,7 +69,6 @@ def _view(scene: model.Scene) -> dict[str, Any]:
     return {
         "camera": pack_camera(scene.camera, scene.film),
         "max_depth": max_depth,
-        "dimensions": pack_dimensions(scene.camera.aperture_radius > 0, max_depth > ROULETTE_DEPTH),
         "hide_emitters": scene.hide_emitters,
     }
 

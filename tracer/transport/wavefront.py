@@ -28,14 +28,13 @@ from tracer.lanes import (
     store_rows,
     to_int,
 )
-from tracer.samplers.base import Randomisation
 from tracer.transport import estimator
-from tracer.transport.dimensions import VertexNumbers, vertex_numbers
+from tracer.transport.dimensions import Sampling, VertexNumbers, vertex_numbers
 from tracer.transport.estimator import Path, is_lit
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
 from tracer.transport.geometry.tracing import Tracing, new_tracing, prefetch_surface, trace
 from tracer.transport.geometry.traversal import MAX_RAYS
-from tracer.transport.jobs import Deposit, Job, add_to_pixel, pixel_and_index
+from tracer.transport.jobs import Deposit, Job, add_to_pixel, keep_samples, pixel_and_index
 from tracer.transport.packing import UNLIMITED, PackedScene, queue_of
 
 WAVE = MAX_RAYS
@@ -94,11 +93,11 @@ def _deposit(wave: Wave, number: Int, light: Color, active: Mask) -> None:
 
 
 @routine
-def _start(scene: PackedScene, sampler: Randomisation, wave: Wave, job: Job, first: int, count: Int) -> None:
+def _start(scene: PackedScene, sampling: Sampling, wave: Wave, job: Job, first: int, count: Int) -> None:
     for start in range(0, count, lane_count()):
         number = start + lane_index()
         pixel, index = pixel_and_index(job, first + number)
-        ray, path = estimator.start(scene, sampler, number, pixel, index)
+        ray, path = estimator.start(scene, sampling, number, pixel, index)
         store_batch(wave.rays, start, ray)
         store_batch(wave.paths, start, path)
     for number in range(count):
@@ -155,7 +154,7 @@ def _next_depth(wave: Wave, first: int, end: Int, after: Int) -> Int:
 
 
 @kernel
-def _draw_numbers(scene: PackedScene, sampler: Randomisation, wave: Wave, first: int, end: Int) -> None:
+def _draw_numbers(scene: PackedScene, sampling: Sampling, wave: Wave, first: int, end: Int) -> None:
     """A sampler answers for one vertex at a time. The paths of a wave are nearly always at the same one.
 
     Hashing is one long chain of dependent steps. In a loop of its own, several chains overlap.
@@ -165,7 +164,7 @@ def _draw_numbers(scene: PackedScene, sampler: Randomisation, wave: Wave, first:
         for start in range(first, end, lane_count()):
             arrival = batch_at(wave.arrivals, start)
             prefetch_surface(scene.geometry, arrival.hit)
-            u = vertex_numbers(scene.dimensions, sampler, arrival.path.point, vertex)
+            u = vertex_numbers(sampling, arrival.path.point, vertex)
             if vertex > shallowest:
                 u = select(arrival.path.depth == vertex, u, batch_at(wave.numbers, start - first))
             store_batch(wave.numbers, start - first, u)
@@ -173,12 +172,12 @@ def _draw_numbers(scene: PackedScene, sampler: Randomisation, wave: Wave, first:
 
 
 @routine
-def _shade(scene: PackedScene, sampler: Randomisation, wave: Wave, alive: Int) -> tuple[Int, Int]:
+def _shade(scene: PackedScene, sampling: Sampling, wave: Wave, alive: Int) -> tuple[Int, Int]:
     """Returns how many paths go on, with those `alive` already, and how many shadow rays they cast."""
     shadows = to_int(0)
     for queue in range(scene.queue_count):
         first, end = queue * QUEUE_STRIDE, wave.queue_ends[queue]
-        _draw_numbers(scene, sampler, wave, first, end)
+        _draw_numbers(scene, sampling, wave, first, end)
         for start in range(first, end, lane_count()):
             arrival, active = batch_at(wave.arrivals, start), start + lane_index() < end
             u = batch_at(wave.numbers, start - first)
@@ -204,6 +203,7 @@ def _cast_shadows(scene: PackedScene, wave: Wave, count: Int) -> None:
 @routine
 def _develop(wave: Wave, job: Job, first: int, count: Int) -> None:
     """Add the wave's paths to their pixels."""
+    keep_samples(job, first, wave.radiance, 0, int(count))
     number = 0
     while number < count:
         place = int((first + number) // job.samples)
@@ -213,15 +213,15 @@ def _develop(wave: Wave, job: Job, first: int, count: Int) -> None:
 
 
 @kernel
-def trace_paths(scene: PackedScene, sampler: Randomisation, wave: Wave, job: Job) -> None:
+def trace_paths(scene: PackedScene, sampling: Sampling, wave: Wave, job: Job) -> None:
     total = len(job.pixels) * int(job.samples)
     for first in range(0, total, WAVE):
         count = minimum(to_int(total - first), WAVE)
-        _start(scene, sampler, wave, job, first, count)
+        _start(scene, sampling, wave, job, first, count)
         alive = count
         while alive > 0:
             trace(scene.geometry, wave.tracing, wave.rays, alive, False)
             alive = _sort(scene, wave, alive)
-            alive, shadows = _shade(scene, sampler, wave, alive)
+            alive, shadows = _shade(scene, sampling, wave, alive)
             _cast_shadows(scene, wave, shadows)
         _develop(wave, job, first, count)

@@ -97,6 +97,7 @@ def report_page(
         "exposure": exposure,
         "dark": DARK,
         "ranked": ranked_quantity(scenes[0]),
+        "metric": scenes[0].metric.name,
     }
     script, styles = (
         files(__name__).joinpath(name).read_text("utf-8") for name in ("viewer.js", "viewer.css")

@@ -122,7 +122,7 @@ function buttons(id, labels, current, choose) {
 function drawControls() {
   const { levels, leftOut, ranges } = scene(), [left, right] = shown();
   buttons("samplers", names(), names().indexOf(state.sampler), (n) => ({ sampler: names()[n] }));
-  buttons("modes", MODES, MODES.indexOf(state.mode), (n) => ({ mode: MODES[n] }));
+  buttons("modes", MODES.map((mode) => (mode === "variance" ? data.metric : mode)), MODES.indexOf(state.mode), (n) => ({ mode: MODES[n] }));
   buttons("levels", levels.map(({ level }) => level || "equal time"), state.level, (level) => ({ level }));
   $("rival").replaceChildren(new Option("nothing", ""), ...names().map((name) => new Option(name, name)));
   $("rival").value = state.rival;

@@ -1,0 +1,59 @@
+"""The names of a path's decisions, and of the orders in which they take a sampler's dimensions."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from tracer.basics.errors import suggest
+
+PAIRED, SEQUENTIAL = "paired", "sequential"
+DEEPEST_LISTED = 64
+
+
+class Decision(NamedTuple):
+    kind: str
+    vertex: int = 0
+    """Counted from 1; 0 is the camera."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}{self.vertex or ''}"
+
+    @property
+    def size(self) -> int:
+        """How many dimensions it takes."""
+        return 1 if self == ROULETTE else 2
+
+
+FILM, LENS, ROULETTE = Decision("film"), Decision("lens"), Decision("roulette")
+VERTEX_KINDS = ("light", "bounce")
+_BY_NAME = {
+    decision.name: decision
+    for decision in (
+        FILM,
+        LENS,
+        ROULETTE,
+        *(Decision(kind, vertex) for vertex in range(1, DEEPEST_LISTED + 1) for kind in VERTEX_KINDS),
+    )
+}
+
+
+def listed_decisions(layout: str) -> list[Decision]:
+    """Those that a checked layout names one by one."""
+    return [] if layout in (PAIRED, SEQUENTIAL) else [_BY_NAME[name] for name in layout.split("+")]
+
+
+def checked_layout(text: str) -> str:
+    layout = re.sub(r"\s", "", text).lower()
+    if layout in (PAIRED, SEQUENTIAL):
+        return layout
+    for name, times in Counter(layout.split("+")).items():
+        if name not in _BY_NAME:
+            hint = suggest(name, [PAIRED, SEQUENTIAL, "film", "lens", "roulette", "light1", "bounce1"])
+            raise ValueError(
+                f"expected {PAIRED}, {SEQUENTIAL}, or decisions up to vertex {DEEPEST_LISTED} such as "
+                f"film+lens+light1+bounce1, but got {name!r}. {hint}"
+            )
+        if times > 1:
+            raise ValueError(f"{name} is listed {times} times. Each decision has one place")
+    return layout
