@@ -20,14 +20,22 @@ def publish(source: Path, name: str) -> None:
     Image.open(source).convert("RGB").save(GALLERY / name, optimize=True)
 
 
+def shrink(source: Path | str, path: Path | str) -> None:
+    picture = Image.open(source).convert("RGB")
+    smaller = picture.resize((picture.width * 5 // 8, picture.height * 5 // 8), Image.Resampling.LANCZOS)
+    smaller.quantize(256, Image.Quantize.MAXCOVERAGE).save(path)
+
+
+def construction(scratch: Path) -> None:
+    command = re.findall(r"tracer (compare .*) --size", Path("docs/constructions.md").read_text("utf-8"))[0]
+    tracer(f"{command} --size 128 -o {shlex.quote(str(scratch))}")
+    shrink(scratch / "convergence.png", "docs/figures/faure.png")
+
+
 def tour() -> None:
     for command in re.findall(r"```figure\ntracer (.*)\n", Path("docs/tour.md").read_text("utf-8")):
         tracer(command)
-        path = command.split()[-1]
-        picture = Image.open(path).convert("RGB")
-        picture.resize((picture.width * 5 // 8, picture.height * 5 // 8), Image.Resampling.LANCZOS).quantize(
-            256, Image.Quantize.MAXCOVERAGE
-        ).save(path)
+        shrink(command.split()[-1], command.split()[-1])
 
 
 def gallery(scratch: Path) -> None:
@@ -49,4 +57,5 @@ if __name__ == "__main__":
     GALLERY.mkdir(parents=True, exist_ok=True)
     tour()
     with tempfile.TemporaryDirectory() as temporary:
+        construction(Path(temporary))
         gallery(Path(temporary))

@@ -164,8 +164,8 @@ def test_another_renderers_replicates_are_never_pooled(tmp_path, monkeypatch, ca
             tracer.compare("cup", [], output=tmp_path / "study", progress=stop_after(0.5), **settings)
     with pytest.raises(TracerError, match="another renderer made it"):
         tracer.merge([old, tracer.render("cup", spp=4, size=(8, 8), seed=1)])
-    with pytest.raises(TracerError, match="another renderer made it"):
-        tracer.render("cup", output=tmp_path / "finished", **settings)
+    assert tracer.render("cup", output=tmp_path / "finished", **settings).record["renderer"] != "0"
+    assert_same(tracer.load_result(tmp_path / "finished.earlier.exr"), old)
 
     fresh = tracer.render("cup", output=tmp_path / "stopped", **settings)
     assert "4 finished replicates are now" in caplog.text

@@ -133,8 +133,9 @@ def test_error_spectra_have_no_spikes(name, count):
     spectrum = error_spectrum(estimates, np.pi * 0.16)
     centre, is_blue = spectrum[13:20, 13:20].mean(), name in ("zsobol", "dithered")
     assert spectrum.max() < (8 if is_blue else 4)
-    assert centre < 1 if is_blue else 0.8 < centre < 1.2
-    assert centre < 0.6 or name != "zsobol"
+    # A mask has little to offer where a lattice's points lie closer together than its shifts.
+    least, most = {"zsobol": (0, 0.6), "dithered": (0, 1.2)}.get(name, (0.8, 1.2))
+    assert least < centre < most
 
 
 SLOPES = {

@@ -12,7 +12,7 @@ import tracer
 from tracer.engine.request import RenderRequest
 from tracer.samplers import get_sampler
 from tracer.samplers.independent import Independent
-from tracer.samplers.sobol import Sobol
+from tracer.samplers.lattice import Lattice
 
 SMALL = {"spp": 4, "size": (12, 8), "replicates": 3}
 KRONECKER = (ROOT / "docs/examples/kronecker.py").read_text("utf-8")
@@ -149,7 +149,7 @@ def test_a_sweep_over_a_kernels_global_is_neither_cached_nor_reused(run, tmp_pat
             "--sheet-rows",
             "image",
         )
-        stored = tracer.load_result(tmp_path / "renders/compare/images/kronecker-4.exr").image
+        stored = tracer.load_result(tmp_path / "renders/compare/images/sweep.py-4.exr").image
         write(tmp_path, {"plain.py": KRONECKER.replace("0xC13FA9A9", str(step + shift))})
         np.testing.assert_array_equal(stored, image(tmp_path / "plain.py"))
         seen.add(stored.tobytes())
@@ -166,7 +166,7 @@ def test_editing_a_file_changes_neither_the_loaded_sampler_nor_the_cache(tmp_pat
     np.testing.assert_array_equal(first, image(tmp_path / "other.py"))
 
 
-class Halved(Sobol):
+class Halved(Lattice):
     def prepare(self, count, rng):
         return super().prepare(2 * count, rng)
 
@@ -180,9 +180,9 @@ class Unchanged(Independent):
 
 
 def test_a_subclass_is_not_its_parent():
-    found = images(["sobol", Halved(), Unchanged(), Impostor()])
-    assert list(found) == ["independent", "sobol", "Halved", "Unchanged", "independent (2)"]
-    assert (found["sobol"] != found["Halved"]).any()
+    found = images(["lattice", Halved(), Unchanged(), Impostor()])
+    assert list(found) == ["independent", "lattice", "Halved", "Unchanged", "independent (2)"]
+    assert (found["lattice"] != found["Halved"]).any()
     np.testing.assert_array_equal(found["independent (2)"], found["Halved"])
     rows = tracer.compare("cornell", "sobol", baseline=Impostor(), **SMALL).rows
     assert np.isnan(rows[1]["equivalent_spp"])

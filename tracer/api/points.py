@@ -1,11 +1,11 @@
 """`tracer.points`: a sampler's points, with no scene."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from matplotlib.figure import Figure
 from pydantic import Field
 
 from tracer.analysis.pointsets import PointReport, examine
@@ -47,10 +47,10 @@ class PointStudy:
     def table(self) -> TextTable:
         return points_table(self.reports, self.joint_dimensions)
 
-    def _figure(self, measures: bool = True) -> Figure:
+    def _drawing(self) -> Callable[[bool], Any]:
         if self.matrix:
-            return matrix_figure(self.reports, self.joint_dimensions, measures)
-        return points_figure(self.reports, self.projections, self.table(), measures)
+            return partial(matrix_figure, self.reports, self.joint_dimensions)
+        return partial(points_figure, self.reports, self.projections, self.table())
 
     def save(self, path: str | Path, measures: bool = True) -> None:
         """Write the figure.
@@ -62,7 +62,7 @@ class PointStudy:
         measures
             Without them, the figure holds the points alone.
         """
-        save_figure(self._figure(measures), Path(path))
+        save_figure(self._drawing()(measures), Path(path))
 
     def export(self, path: str | Path) -> list[Path]:
         """Write the points, and return the files. With several samplers, each one's name joins the file's.
@@ -81,7 +81,7 @@ class PointStudy:
         return list(files)
 
     def _repr_html_(self) -> str:
-        return notebook_view([self.table()], [png_bytes(self._figure())])
+        return notebook_view([self.table()], [png_bytes(self._drawing()(True))])
 
 
 def _usual_count(samplers: Iterable[Sampler]) -> int:

@@ -22,7 +22,7 @@ CHANNELS = {
 
 def write_exr(path: Path, layers: dict[str, np.ndarray], record: RunRecord) -> None:
     oiio = image_library()
-    pixels = np.dstack(list(layers.values())).astype(np.float32, copy=False)
+    pixels = np.ascontiguousarray(np.dstack(list(layers.values())), np.float32)
     spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], "float")
     spec.channelnames = [name for layer in layers for name in CHANNELS[layer]]
     spec.alpha_channel = -1

@@ -13,7 +13,7 @@ from tracer.samplers.bank import FEWEST_SETS, bank_plugin, scrambled_sets, to_fi
 from tracer.samplers.base import Fingerprint, Request, Sample, hash_of
 from tracer.samplers.custom import MAX_BANK_BYTES, Imported, PrimeBase
 from tracer.samplers.digits import digit_count
-from tracer.samplers.kronecker import Walk, walk_sample
+from tracer.samplers.kronecker import Stepping, stepping_sample
 from tracer.samplers.lattice import TENT_HELP, Steps, steps_of
 from tracer.samplers.nets import Net, columns_of, fractions_of, net_sample
 from tracer.samplers.padding import (
@@ -110,7 +110,7 @@ class GivenLattice(Construction):
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
         bits = 0 if self.set_size else digit_count(self.modulus - 1, 2)
-        return Plugin(walk_sample, Walk(self._steps, self._padding(count), self.randomised, bits))
+        return Plugin(stepping_sample, Stepping(self._steps, self._padding(count), self.randomised, bits))
 
 
 def _cells(matrices: np.ndarray, base: int, count: int) -> np.ndarray:

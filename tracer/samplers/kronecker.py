@@ -11,7 +11,7 @@ from tracer.samplers.padding import Member, Padding, member_in_order, padding_fo
 PLASTIC_NUMBER = 1.324717957244746
 
 
-class Walk(Bundle):
+class Stepping(Bundle):
     steps: Steps
     padding: Padding
     shifted: Mask
@@ -20,21 +20,25 @@ class Walk(Bundle):
 
 
 @kernel
-def _pair(walk: Walk, member: Member, axis: Int, stream: Int) -> Vec2:
+def _pair(stepping: Stepping, member: Member, axis: Int, stream: Int) -> Vec2:
     place = (
-        reverse_bits(member.index) >> (32 - walk.mirrored_bits) if walk.mirrored_bits > 0 else member.index
+        reverse_bits(member.index) >> (32 - stepping.mirrored_bits)
+        if stepping.mirrored_bits > 0
+        else member.index
     )
     return Vec2(
-        lattice_coordinate(walk.steps, axis, place, select(walk.shifted, derive(member.seed, stream), 0)),
         lattice_coordinate(
-            walk.steps, axis + 1, place, select(walk.shifted, derive(member.seed, stream + 1), 0)
+            stepping.steps, axis, place, select(stepping.shifted, derive(member.seed, stream), 0)
+        ),
+        lattice_coordinate(
+            stepping.steps, axis + 1, place, select(stepping.shifted, derive(member.seed, stream + 1), 0)
         ),
     )
 
 
 @kernel
-def walk_sample(walk: Walk, request: Request) -> Sample:
-    return set_by_set(member_in_order, _pair, walk, request)
+def stepping_sample(stepping: Stepping, request: Request) -> Sample:
+    return set_by_set(member_in_order, _pair, stepping, request)
 
 
 class Kronecker(ProgressiveSampler):
@@ -47,4 +51,4 @@ class Kronecker(ProgressiveSampler):
 
     def prepare(self, count: int, rng: np.random.Generator) -> Plugin[Request, Sample]:
         steps = steps_of((round(2**53 / PLASTIC_NUMBER**power) for power in (1, 2)), 2**53)
-        return Plugin(walk_sample, Walk(steps, padding_for(2, count, progressive=True), True, 0))
+        return Plugin(stepping_sample, Stepping(steps, padding_for(2, count, progressive=True), True, 0))
