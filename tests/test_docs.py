@@ -19,7 +19,9 @@ def test_examples(page, run, tmp_path, monkeypatch):
     run_examples(page, ROOT / "docs/examples", run, tmp_path, monkeypatch)
 
 
-@pytest.mark.parametrize("function", [tracer.render, tracer.compare], ids=lambda f: f.__name__)
+@pytest.mark.parametrize(
+    "function", [tracer.render, tracer.compare, tracer.integrand, tracer.explain], ids=lambda f: f.__name__
+)
 def test_docstring_examples(function):
     (examples,) = doctest.DocTestFinder().find(function)
     assert doctest.DocTestRunner().run(examples) == (0, 1)

@@ -102,10 +102,20 @@ def public_functions():
     from tracer.api.diff import Difference
     from tracer.api.integrate import IntegralStudy
     from tracer.api.points import PointStudy
+    from tracer.engine.integrand import PixelIntegrand
+    from tracer.study.explanation import Explanation
 
     for module in tracer, tracer.scene, tracer.samplers:
         yield from filter(inspect.isfunction, (getattr(module, name) for name in module.__all__))
-    for kind in tracer.Result, tracer.Study, Difference, IntegralStudy, PointStudy:
+    for kind in (
+        Explanation,
+        PixelIntegrand,
+        tracer.Result,
+        tracer.Study,
+        Difference,
+        IntegralStudy,
+        PointStudy,
+    ):
         yield from (
             value for name, value in vars(kind).items() if inspect.isfunction(value) and name[0] != "_"
         )

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from tracer.api.check_sampler import check_sampler
     from tracer.api.compare import compare
     from tracer.api.diff import diff
+    from tracer.api.explain import explain
+    from tracer.api.integrand import integrand
     from tracer.api.integrate import integrate
     from tracer.api.merge import merge
     from tracer.api.points import points
@@ -22,7 +24,17 @@ if TYPE_CHECKING:
     from tracer.study.outcome import Study
 
 # Imported on first use, so that each command starts with only what it needs.
-_FUNCTIONS = ("check_sampler", "compare", "diff", "integrate", "merge", "points", "render")
+_FUNCTIONS = (
+    "check_sampler",
+    "compare",
+    "diff",
+    "explain",
+    "integrand",
+    "integrate",
+    "merge",
+    "points",
+    "render",
+)
 _HOMES = {name: f"api.{name}" for name in _FUNCTIONS} | {
     "Result": "report.result",
     "load_result": "report.result",
@@ -40,6 +52,8 @@ __all__ = [
     "check_sampler",
     "compare",
     "diff",
+    "explain",
+    "integrand",
     "integrate",
     "load_result",
     "load_scene",

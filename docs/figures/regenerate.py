@@ -32,6 +32,16 @@ def construction(scratch: Path) -> None:
     shrink(scratch / "convergence.png", "docs/figures/faure.png")
 
 
+def explanations(scratch: Path) -> None:
+    folder = shlex.quote(str(scratch))
+    tracer(f"explain shadows --pixel 142,115 --pixel 173,166 -o {folder}")
+    shrink(scratch / "pixel-142-115.png", "docs/figures/penumbra.png")
+    shrink(scratch / "pixel-173-166.png", "docs/figures/interaction.png")
+    tracer(f"explain cornell --pixel 223,241 -o {folder}")
+    shrink(scratch / "maps.png", "docs/figures/decisions.png")
+    publish(scratch / "pixel-223-241.png", "pixel.png")
+
+
 def tour() -> None:
     for command in re.findall(r"```figure\ntracer (.*)\n", Path("docs/tour.md").read_text("utf-8")):
         tracer(command)
@@ -58,4 +68,5 @@ if __name__ == "__main__":
     tour()
     with tempfile.TemporaryDirectory() as temporary:
         construction(Path(temporary))
+        explanations(Path(temporary, "explained"))
         gallery(Path(temporary))

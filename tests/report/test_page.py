@@ -3,6 +3,7 @@
 import io
 import re
 import shutil
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -26,8 +27,8 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture
-def page(folder):
+@contextmanager
+def opened(folder):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=BROWSER)
         page, problems = browser.new_page(viewport={"width": 1300, "height": 800}), []
@@ -41,6 +42,12 @@ def page(folder):
         yield settled(page)
         browser.close()
     assert problems == []
+
+
+@pytest.fixture
+def page(folder):
+    with opened(folder) as page:
+        yield page
 
 
 def settled(page, *keys):
@@ -108,3 +115,28 @@ def test_tables_sort_and_names_stay_text(page):
         table.get_by_role("columnheader", name="rel. MSE").click()
         keys = [float(cell.get_attribute("data-key")) for cell in table.locator("td:nth-child(11)").all()]
         assert keys == sorted(keys, reverse=descending)
+
+
+def test_an_explanation_follows_the_pointer_and_moves_its_points(tmp_path):
+    scene = tracer.load_scene("cornell").model_copy(update={"name": NAME})
+    found = tracer.explain(scene, {NAME: "sobol"}, 4, (5, 6), size=48, max_depth=2, output=tmp_path)
+    assert len(found.diagnosis.grid.pixels) >= 500
+    with opened(tmp_path) as page:
+        assert (
+            page.inner_text("h1") == f"The noise of {NAME}" and page.inner_text("#position") == "Pixel 5, 6"
+        )
+        box = page.locator("#map").bounding_box()
+        page.mouse.move(box["x"] + 0.76 * box["width"], box["y"] + 0.51 * box["height"])
+        x, y = map(int, re.findall(r"\d+", page.inner_text("#position")))
+        assert abs(x - 36) <= 1 and abs(y - 24) <= 1
+
+        f = tracer.integrand(scene, (x, y), size=48, max_depth=2)
+        for keys, sampler, count, color in ("", "sobol", 4, None), ("1]", "independent", 16, (85, 85, 85)):
+            for key in keys:
+                page.keyboard.press(key)
+            light = Image.open(
+                io.BytesIO(settled(page).locator("#pairs canvas").nth(1).screenshot())
+            ).convert("RGB")
+            spots = [(u * light.width, (1 - v) * light.height) for u, v in f.points(sampler, count)[:, 2:4]]
+            seen = [light.getpixel((int(across), int(down))) for across, down in spots]
+            assert seen.count(color or (170, 68, 153)) >= 0.75 * count

@@ -94,6 +94,7 @@ def test_a_list_of_points_in_another_base_is_not_spoilt_in_silence(tmp_path, cap
 
 def test_t_values_and_the_matrix(tmp_path):
     study = tracer.points(["sobol:dimensions=4", "sz", "independent"], 256, matrix=True)
+    assert tracer.points("sobol", 256).reports[0].joint_t_value == 3
     # Sobol's t is the sum of its polynomials' degrees less one: 0, 0, 1 and 2.
     assert [report.t_value for report in study.reports] == [0, 0, 8]
     assert study.reports[0].joint_t_value == 3

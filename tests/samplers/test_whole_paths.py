@@ -245,3 +245,18 @@ def test_small_counts_reach_every_order_alike(count):
 def test_mistakes(spec, message):
     with pytest.raises(TracerError, match=message):
         tracer.render("cornell", spec, 16, size=2)
+
+
+@pytest.mark.parametrize("dimensions", [2, 3, 5, 6, 7])
+def test_raw_points_go_on_with_independent_numbers(dimensions):
+    later = points(f"sobol:scramble=none,dimensions={dimensions}", 4096, 40, 1)[0, :, dimensions:]
+    assert abs(np.corrcoef(later.T) - np.eye(40 - dimensions)).max() < 4.5 / np.sqrt(4096)
+
+
+def test_the_checks_see_dependence_without_correlation():
+    def folded(n, dimensions, rng):
+        u = rng.random((n, dimensions))
+        u[:, 5] = abs(2 * u[:, 2] - 1) * 0.999999
+        return u
+
+    assert failures(get_sampler(folded, dimensions=8), [7]) == {"slots"}

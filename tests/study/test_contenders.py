@@ -13,6 +13,7 @@ from tracer.engine.request import RenderRequest
 from tracer.samplers import get_sampler
 from tracer.samplers.independent import Independent
 from tracer.samplers.lattice import Lattice
+from tracer.samplers.sobol import Sobol
 
 SMALL = {"spp": 4, "size": (12, 8), "replicates": 3}
 KRONECKER = (ROOT / "docs/examples/kronecker.py").read_text("utf-8")
@@ -149,7 +150,7 @@ def test_a_sweep_over_a_kernels_global_is_neither_cached_nor_reused(run, tmp_pat
             "--sheet-rows",
             "image",
         )
-        stored = tracer.load_result(tmp_path / "renders/compare/images/sweep.py-4.exr").image
+        stored = tracer.load_result(tmp_path / "renders/compare/images/mine.py-4.exr").image
         write(tmp_path, {"plain.py": KRONECKER.replace("0xC13FA9A9", str(step + shift))})
         np.testing.assert_array_equal(stored, image(tmp_path / "plain.py"))
         seen.add(stored.tobytes())

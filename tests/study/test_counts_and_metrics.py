@@ -81,6 +81,12 @@ def test_the_metric_is_what_is_ranked_and_called_gain(metric, tmp_path):
     assert (study.scenes[0].at(16)[1].gain_map > 1).mean() > 0.1
 
 
+def test_unrandomised_samplers_are_told_apart():
+    samplers = ["sobol:scramble=none", "sobol:scramble=none,layout=bounce9+bounce8+bounce7+light1"]
+    rows = tracer.compare("shadows", samplers, 16, metric="rel_mse", **SMALL).rows
+    assert rows[1]["rel_mse"] < rows[2]["rel_mse"] / 1.5 and rows[1]["rank"] < rows[2]["rank"]
+
+
 def test_blurred_error_is_that_of_scipys_gaussian_and_allows_for_the_reference():
     rng, shape = np.random.default_rng(0), (160, 160, 3)
     images, exact = rng.normal(1, 0.1, (8, *shape)), Reference(np.ones(shape), np.zeros(shape))

@@ -20,7 +20,7 @@ from tracer.samplers.custom import Imported, OutOfRange
 REPLICATES = 64
 FALSE_ALARM = 1e-5
 FAR_SLOT = 5000
-FEWEST_DIMENSIONS, MOST_DIMENSIONS = 12, 256
+FEWEST_DIMENSIONS, MOST_DIMENSIONS, FOLDED_DIMENSIONS = 12, 256, 64
 HISTOGRAM_BINS = 8
 SHARED_ORDER = 2.5
 """How many times noisier than independent points a product across sets may be."""
@@ -52,6 +52,8 @@ class Summary(NamedTuple):
     products: np.ndarray
     squared_products: np.ndarray
     """Of each two dimensions, scaled so that independent points give squares of 1."""
+    folded_products: np.ndarray
+    """Of each of the first dimensions, folded in the middle, with each other one: as it is, and folded."""
     ranges: np.ndarray
     error_signs: np.ndarray
 
@@ -69,12 +71,16 @@ def _summary(points: np.ndarray) -> Summary:
         for integrand in integrands(DIMENSIONS_PER_SLOT).values()
     ]
     products = centred.swapaxes(1, 2) @ centred * (12 / np.sqrt(points.shape[1]))
+    flat = centred.reshape(-1, points.shape[2])[:, :FOLDED_DIMENSIONS]
+    folded = 2 * abs(flat) - 0.5
     return Summary(
         shares,
         first_shares,
         integrals,
         products.mean(axis=0),
         np.square(products).mean(axis=0),
+        np.array([folded.T @ other * (1 - np.eye(flat.shape[1])) for other in (flat, folded)])
+        * (12 / len(flat)),
         np.ptp(points, axis=1).max(axis=0),
         np.exp(points).mean(axis=1) > np.e - 1,
     )
@@ -156,9 +162,14 @@ def _independence(summaries: list[Summary], dimensions: list[int], sampler: Samp
     def label(pair: int) -> str:
         return f"the correlation of dimensions {dimensions[first[pair]]} and {dimensions[second[pair]]}"
 
+    def folded_label(place: int) -> str:
+        _, one, other = np.unravel_index(place, summaries[0].folded_products.shape)
+        return f"the correlation of dimension {dimensions[one]}, folded, with dimension {dimensions[other]}"
+
+    folded = Family(np.array([summary.folded_products.ravel() for summary in summaries]), folded_label)
     correlations = np.array([summary.products[first, second] for summary in summaries]) / np.sqrt(count)
     check = _verdict(
-        "slots", "dimensions are uncorrelated, within slots and across", [Family(correlations, label)]
+        "slots", "dimensions are uncorrelated, within slots and across", [Family(correlations, label), folded]
     )
     if not check.passed or isinstance(sampler, Imported):
         return check

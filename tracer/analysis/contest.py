@@ -11,6 +11,8 @@ from tracer.analysis.intervals import LEVEL, Estimate, positive_estimate, ratio
 
 ROUNDING = 1e-5
 """Scores this close are equal in truth, as all are at one sample per pixel."""
+FIXED_MARGIN = 1.1
+"""Two samplers that are not randomised have no interval. This allows for the reference's noise."""
 
 
 class Rank(NamedTuple):
@@ -46,6 +48,8 @@ class Contest:
         )
 
     def beats(self, name: str, other: str, level: float = LEVEL) -> bool:
+        if len(self.scores[name]) == len(self.scores[other]) == 1:
+            return bool(self.scores[other][0] > FIXED_MARGIN * self.scores[name][0])
         return (
             bool(self.scores[name][0] == 0 < self.scores[other][0]) or self.gain(name, other, level).low > 1
         )

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracer.analysis.intervals import Estimate, estimate, jackknifed_mean, positive_estimate, slope
+from tracer.analysis.metrics import grey
 from tracer.analysis.pointsets import PIXELS_PER_REPLICATE, point_sets
 from tracer.basics.errors import TracerError
-from tracer.samplers import Sampler
+from tracer.engine.integrand import PixelIntegrand, columns_of
+from tracer.samplers import Sampler, get_sampler
 from tracer.samplers.base import randomise, raw_points
 from tracer.samplers.independent import Independent
+
+VALUE_POINTS, VALUE_SETS = 1 << 18, 16
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,31 @@ class Integrand:
     function: Callable[[np.ndarray], np.ndarray]
     """Of points along the last axis."""
     value: float
+    columns: Callable[[Sampler], list[int]] | None = None
+    """Which of a sampler's dimensions it takes, if not the first."""
+
+    def columns_for(self, sampler: Sampler) -> list[int]:
+        return self.columns(sampler) if self.columns else list(range(self.dimensions))
+
+
+def of_a_pixel(pixel: PixelIntegrand) -> Integrand:
+    """In grey. Its value is measured, with 16 times the points of the largest count that is allowed."""
+
+    def function(points: np.ndarray) -> np.ndarray:
+        return grey(pixel(points))
+
+    size, sobol = len(pixel.dimensions), get_sampler("sobol")
+    value = np.mean(
+        [function(point_sets(sobol, VALUE_POINTS, size, 1, seed)).mean() for seed in range(VALUE_SETS)]
+    )
+    return Integrand(
+        pixel.scene.name,
+        "pixel {},{}".format(*pixel.pixel),
+        size,
+        function,
+        float(value),
+        lambda sampler: columns_of(pixel.scene, sampler, pixel.decisions),
+    )
 
 
 def integrands(dimensions: int = 4) -> dict[str, Integrand]:
@@ -118,10 +147,12 @@ def squared_errors(
         if isinstance(method, Neyman):
             estimates = [method.estimates(integrand, count, group, own_seed) for integrand in integrands]
         else:
-            points = point_sets(method, count, max(i.dimensions for i in integrands), group, own_seed).astype(
-                float
-            )
-            estimates = [i.function(points[..., : i.dimensions]).mean(axis=1) for i in integrands]
+            columns = [integrand.columns_for(method) for integrand in integrands]
+            points = point_sets(method, count, 1 + max(map(max, columns)), group, own_seed)
+            estimates = [
+                integrand.function(points[..., own].astype(float)).mean(axis=1)
+                for integrand, own in zip(integrands, columns, strict=True)
+            ]
         errors.append(
             [np.square(found - i.value).mean() for found, i in zip(estimates, integrands, strict=True)]
         )

@@ -105,14 +105,14 @@ def examine(
     """The joint t-value is of the first `joint` dimensions."""
     pixels = min(max(2**16 // count, 2), 256) if sampler.randomised else 1
     planar = point_sets(sampler, count, max(projection) + 1, pixels, seed)[..., projection]
-    sets = point_sets(sampler, count, dimensions, 1, seed)
+    sets = point_sets(sampler, count, max(dimensions, joint), 1, seed)
     some, spectrum = planar[: min(max(4096 // count, 1), 16)], power_spectrum(planar)
     distance, star, l2 = (
         float(np.mean(list(map(f, some)))) for f in (minimum_distance, star_discrepancy, l2_discrepancy)
     )
     return PointReport(
         label,
-        sets[0],
+        sets[0, :, :dimensions],
         spectrum,
         radial_mean(spectrum),
         distance / densest_spacing(count),

@@ -13,6 +13,10 @@ METRIC, BLUR = "variance", 2.0
 BASELINE = "independent"
 SHEET_ROWS = ("image", "crop", "variance", "gain", "spectrum")
 
+EXPLAINED_SAMPLERS = ("stratified", "sobol")
+EXPLAINED_COUNT = 16
+PAGE_COUNTS = (4, 16, 64)
+
 POINT_COUNT = 256
 PROJECTIONS = ((0, 1),)
 

@@ -114,7 +114,7 @@ def points(
         Pairs of dimensions to plot, counted from 0. The measures are of the first pair.
     dimensions
         How many coordinates are exported, join the matrix and have a joint t-value. By default, whole-path
-        points are exported whole, and the other two take 4 to 8.
+        points are exported whole, and the other two take those of a set, up to 8.
     matrix
         Draw every pair of those dimensions, in place of the projections.
     seed
@@ -124,24 +124,19 @@ def points(
     if count is None:
         sizes = [sampler.set_size for sampler in chosen.values() if sampler.set_size]
         count = min(min(sizes, default=_usual_count(chosen.values())), MAX_COUNT)
-    own = [
-        size
-        for sampler in chosen.values()
-        if DIMENSIONS_PER_SLOT < (size := sampler.joint_dimensions) <= MAX_DIMENSIONS
-    ]
     given = {"count": count, "projections": list(projections), "dimensions": dimensions, "seed": seed}
-    settings = validated(_PointSettings, given)
-    side = settings.dimensions or min(
-        max(DIMENSIONS_PER_SLOT, *(s.joint_dimensions for s in chosen.values())), USUAL_MATRIX
+    settings, own = (
+        validated(_PointSettings, given),
+        [sampler.joint_dimensions for sampler in chosen.values()],
     )
+    side = settings.dimensions or min(max(own) if max(own) > 2 else DIMENSIONS_PER_SLOT, USUAL_MATRIX)
     if matrix and side > LARGEST_MATRIX:
         raise TracerError(
             f"A matrix shows at most {LARGEST_MATRIX} dimensions, not {side}. Lower --dimensions."
         )
-    shown = side if matrix else 1 + max(map(max, settings.projections))
-    dimensions = max(
-        settings.dimensions or max(own, default=2), shown, 1 + max(map(max, settings.projections))
-    )
+    whole_paths = [size for size in own if DIMENSIONS_PER_SLOT % size and size <= MAX_DIMENSIONS]
+    shown = max(side * matrix, 1 + max(map(max, settings.projections)))
+    dimensions = max(settings.dimensions or max(whole_paths, default=2), shown)
     for sampler in chosen.values():
         if sampler.set_size and settings.count > sampler.set_size:
             raise TracerError(

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import tracer
 from tracer.api import defaults
 from tracer.cli import options as o
-from tracer.cli.terminal import print_paragraph, print_table, progress_bar, say
+from tracer.cli.terminal import open_in_browser, print_paragraph, print_table, progress_bar, say
 
 
 @o.taking(o.long_runs, o.scene_changes)
@@ -74,7 +74,7 @@ def compare(
     seed: o.Seed = defaults.SEED,
     exposure: o.Exposure = defaults.EXPOSURE,
     threads: o.Threads = None,
-    open_page: Annotated[bool, Option("--open", help="Open the report in a browser.")] = False,
+    open_page: o.Open = False,
     as_json: o.Json = False,
     **shared: Any,
 ) -> None:
@@ -116,10 +116,7 @@ def compare(
     beside = "sheet and convergence (.png, .pdf) and results (.csv, .json, .tex)"
     say(f"Wrote {output / 'index.html'}, and beside it {beside}.")
     if open_page:
-        import webbrowser
-
-        if not webbrowser.open((output / "index.html").resolve().as_uri()):
-            say("No browser could be started. Open the page by hand.")
+        open_in_browser(output / "index.html")
 
 
 def diff(

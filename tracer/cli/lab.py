@@ -1,7 +1,7 @@
 """`tracer samplers`, `tracer points` and `tracer integrate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -110,12 +110,14 @@ def points(
     say("Wrote " + ", ".join(map(str, [output, *exported])))
 
 
+@o.taking(o.scene_changes)
 def integrate(
     specs: Specs,
     integrand: Annotated[
         list[str] | None,
-        Option(metavar="NAME", help="disk, step, gaussian, product or halves. Repeat for more."),
+        Option(metavar="NAME", help="disk, step, gaussian, product, halves, or a scene. Repeat for more."),
     ] = None,
+    pixel: Annotated[str | None, Option(metavar="X,Y", help="The pixel of the scene to integrate.")] = None,
     counts: Annotated[
         str, Option("-n", "--counts", "--spp", metavar="N,N,...", help="Sample counts.")
     ] = o.as_text(defaults.INTEGRAL_COUNTS),
@@ -125,8 +127,9 @@ def integrate(
     trials: Annotated[int, Option(metavar="T", help="Estimates at each count.")] = defaults.INTEGRAL_TRIALS,
     seed: o.Seed = defaults.SEED,
     output: Figure = Path("renders/integrate.png"),
+    **view: Any,
 ) -> None:
-    """Plot error against sample count on known integrals.
+    """Plot error against sample count on known integrals, or on a pixel of a scene.
 
     The extra sampler neyman:strata=M allocates samples by each stratum's deviation.
     """
@@ -134,7 +137,14 @@ def integrate(
     output = o.figure_path(output)
     numbers = o.parse_numbers(counts, "--counts", "16,64,256", any_length=True)
     study = tracer.integrate(
-        specs, integrand or defaults.INTEGRANDS, numbers, dimensions=dimensions, trials=trials, seed=seed
+        specs,
+        integrand or defaults.INTEGRANDS,
+        numbers,
+        dimensions=dimensions,
+        trials=trials,
+        seed=seed,
+        pixel=o.parse_numbers(pixel, "--pixel", "40,90"),
+        **view,
     )
     study.save(output)
     print_table(study.table())

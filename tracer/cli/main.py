@@ -9,7 +9,7 @@ import typer
 
 from tracer.basics.errors import TracerError
 from tracer.basics.version import __version__
-from tracer.cli import compare, lab, render, scenes
+from tracer.cli import compare, explain, lab, render, scenes
 from tracer.cli.help import MainCommand, Subcommand
 from tracer.cli.terminal import say, show_messages
 
@@ -25,6 +25,7 @@ app = typer.Typer(
 for command in (
     render.render,
     compare.compare,
+    explain.explain,
     compare.diff,
     render.merge,
     scenes.scenes,

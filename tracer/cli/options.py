@@ -29,6 +29,7 @@ Seed = Annotated[int, Option(metavar="S", help="The same seed gives the same bit
 Exposure = Annotated[float, Option(metavar="STOPS", help="Brightens the pictures, not the EXR.")]
 Threads = Annotated[int | None, Option(metavar="T", help="By default, all cores.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on stdout.")]
+Open = Annotated[bool, Option("--open", help="Open the page in a browser.")]
 Defines = Annotated[
     list[str] | None, _scene_option("-D", metavar="NAME=VALUE", help="Set a $name of the scene file.")
 ]

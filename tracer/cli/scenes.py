@@ -1,7 +1,6 @@
 """`tracer scenes` and `tracer info`."""
 
 import json
-from string import digits
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Option
@@ -15,13 +14,6 @@ if TYPE_CHECKING:
     from tracer.scene.staging import View
 
 LISTED_DEPTH = 16
-MEANINGS = {
-    "film": "the point in the pixel",
-    "lens": "the point on the lens",
-    "roulette": "where Russian roulette ends the path",
-    "light": "the light and the point on it, at vertex {vertex}",
-    "bounce": "the lobe and the direction, at vertex {vertex}",
-}
 
 
 def scenes() -> None:
@@ -54,12 +46,14 @@ def _dimension_rows(scene: "Scene", sampler: "Sampler") -> list[dict[str, Any]]:
 
 
 def _print_dimensions(scene: "Scene", sampler: "Sampler") -> None:
+    from tracer.samplers.layouts import meaning_of
+
     rows = [
         [
             ", ".join(map(str, row["dimensions"])),
             str(row["slot"]),
             row["decision"],
-            MEANINGS[row["decision"].rstrip(digits)].format(**row),
+            meaning_of(row["decision"]),
         ]
         for row in _dimension_rows(scene, sampler)
     ]

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -17,6 +18,13 @@ QUIET_SECONDS = 0.3
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def open_in_browser(page: Path) -> None:
+    import webbrowser
+
+    if not webbrowser.open(page.resolve().as_uri()):
+        say("No browser could be started. Open the page by hand.")
 
 
 class _Messages(logging.Handler):

@@ -81,12 +81,25 @@ class Renderer:
             self._workers.close()
             self._workers = None
 
-    def samples_of(self, samplings: Sequence[Sampling], count: int, pixels: range | np.ndarray) -> np.ndarray:
-        """Every single one, in the shape (samplings, pixels, count, 3). `count` is at most `SAMPLE_BLOCK`."""
-        passes = (Pass(0, sampling, count, pixels, Wanted(each_sample=True)) for sampling in samplings)
+    def _gathered(self, passes: Iterable[Pass], layer: str) -> np.ndarray:
         outcomes = self.start().outcomes(itertools.chain.from_iterable(map(cut, passes)))
-        samples = np.concatenate([outcome.sums[EACH] for _, outcome in outcomes])
+        return np.concatenate([outcome.sums[layer] for _, outcome in outcomes])
+
+    def each_sample(self, sources: Iterable[tuple[Sampling, int]], pixels: range | np.ndarray) -> np.ndarray:
+        """A row for each, pixel by pixel. A source is a sampling and a count of at most `SAMPLE_BLOCK`."""
+        return self._gathered(
+            (Pass(0, *source, pixels, Wanted(each_sample=True)) for source in sources), EACH
+        )
+
+    def samples_of(self, samplings: Sequence[Sampling], count: int, pixels: range | np.ndarray) -> np.ndarray:
+        """The same in the shape (samplings, pixels, count, 3)."""
+        samples = self.each_sample(((sampling, count) for sampling in samplings), pixels)
         return samples.reshape(len(samplings), len(pixels), count, 3)
+
+    def estimates_of(self, samplings: Iterable[Sampling], count: int, pixels: np.ndarray) -> np.ndarray:
+        """The means of a few pixels, in the shape (samplings, pixels, 3)."""
+        sums = self._gathered((Pass(0, sampling, count, pixels) for sampling in samplings), IMAGE)
+        return sums.reshape(-1, len(pixels), 3) / count
 
     def sampling(self, sampler: Sampler, count: int, seed: int, *stream: int) -> Sampling:
         """`stream` names the replicate."""

@@ -20,7 +20,7 @@ from tracer.scene import Scene
 from tracer.scene.model import MAX_SAMPLES
 
 MAX_THREADS, MAX_REPLICATES = 4096, 100_000
-MAIN, PILOT, REFERENCE = range(3)
+MAIN, PILOT, REFERENCE, PROBES = range(4)
 """Random streams that never meet, whatever the seed."""
 
 

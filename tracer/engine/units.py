@@ -55,6 +55,10 @@ class Outcome:
     seconds: float
 
 
+def pieces(pixels: range, size: int) -> list[range]:
+    return [pixels[start : start + max(size, 1)] for start in range(0, len(pixels), max(size, 1))]
+
+
 def cut(source: Pass) -> Iterator[Unit]:
     paths = min(max(len(source.pixels) * source.count // 32, MIN_PATHS), MAX_PATHS)
     step = max(paths // min(source.count, SAMPLE_BLOCK), 1)

@@ -15,13 +15,18 @@ from tracer.basics.files import check_writable
 from tracer.report.exr import has_record
 
 SIGNATURE = "tracer"
-BEGINNINGS = {
+Beginnings = dict[str, tuple[bytes, ...]]
+"""For each suffix: the first bytes, and any that follow soon after."""
+OF_A_STUDY: Beginnings = {
     ".csv": (b"scene,sampler,spp,replicates,rank,tied,",),
     ".json": (b'{\n "format_version": ', b'\n "definition": "Relative variance'),
     ".tex": (rb"% Needs \usepackage{booktabs}.", b"tab:samplers-1"),
     ".html": (b"<!doctype html>", b'<link rel="icon" href="data:,">\n  <title>Samplers on '),
 }
-"""The first bytes, and any that follow soon after."""
+OF_AN_EXPLANATION: Beginnings = {
+    ".csv": (b"decision,alone,alone_low,alone_high,total,",),
+    ".html": (b"<!doctype html>", b'<link rel="icon" href="data:,">\n  <title>The noise of '),
+}
 HEAD_BYTES = 1 << 14
 RELEASED_DPI, POINTS_PER_INCH = 200, 72
 
@@ -46,14 +51,14 @@ def _is_figure_by(path: Path, program: str) -> bool:
     return False
 
 
-def is_signed(path: Path) -> bool:
+def is_signed(path: Path, beginnings: Beginnings = OF_A_STUDY) -> bool:
     """Whether the file itself shows that tracer wrote it."""
     suffix = path.suffix.lower()
     with suppress(OSError):
-        if suffix in BEGINNINGS:
+        if suffix in beginnings:
             with path.open("rb") as file:
                 head = file.read(HEAD_BYTES)
-            return head.startswith(BEGINNINGS[suffix][0]) and all(part in head for part in BEGINNINGS[suffix])
+            return head.startswith(beginnings[suffix][0]) and all(part in head for part in beginnings[suffix])
         return has_record(path) if suffix == ".exr" else _is_figure_by(path, SIGNATURE)
     return False
 

@@ -156,6 +156,8 @@ def _ranked(point: Entry | Prefix, name: str, scene: SceneFindings) -> Estimate:
 
 def _curve(scene: SceneFindings, sampler: str, name: str, slope: Estimate, note: str = "") -> Curve:
     points = scene.curve_of(sampler)
+    if name == "gain":  # Between the rungs there is none, unless the baseline is progressive.
+        points = [p for p in points if isinstance(p, Entry) or math.isfinite(p.statistics[name].value)]
     values = [point.statistics[name] if name == "gain" else _ranked(point, name, scene) for point in points]
     rungs = [entry.spp for entry in scene.of(sampler)] if scene.has_range else None
     return Curve(sampler, [point.spp for point in points], values, slope, note, rungs)
@@ -177,7 +179,10 @@ def _scores(scene: SceneFindings) -> Panel:
 
 
 def _gains(scene: SceneFindings) -> Panel:
-    curves = [_curve(scene, sampler, "gain", Estimate()) for sampler in scene.slopes]
+    curves = [
+        _curve(scene, sampler, "gain", Estimate(), " (biased)" * (sampler in scene.barred))
+        for sampler in scene.slopes
+    ]
     return Panel(f"{scene.title}, against {scene.baseline_name}", "gain", curves)
 
 

@@ -121,7 +121,7 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
 def show(axes: Axes, picture: np.ndarray, scale: Scale | None = None, frame: str | None = None) -> None:
     """Pixels stay crisp when enlarged, and PDF files hold them unresampled."""
     mapping: Any = {"cmap": scale.colors, "vmin": scale.low, "vmax": scale.high} if scale else {}
-    shrinks = picture.shape[1] > 200 * axes.get_position().width * axes.figure.get_figwidth()  # type: ignore[union-attr]
+    shrinks = picture.shape[1] > 200 * axes.bbox.width / axes.figure.dpi
     axes.imshow(picture, interpolation="antialiased" if shrinks else "none", **mapping)
     axes.set_axis_off()
     edge: Any = {"edgecolor": frame or "0.6", "linewidth": 1.6 if frame else 0.3}

@@ -14,14 +14,14 @@ DISAGREEMENT = 1.2
 MOST_NAMED = 5
 
 
-def _listing(names: Sequence[str]) -> str:
+def listing(names: Sequence[str]) -> str:
     if len(names) > MOST_NAMED:
         names = [*names[: MOST_NAMED - 1], f"{len(names) - MOST_NAMED + 1} others"]
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def _verb(names: Sequence[str], one: str, several: str) -> str:
-    return f"{_listing(names)} {one if len(names) == 1 else several}"
+    return f"{listing(names)} {one if len(names) == 1 else several}"
 
 
 def _noun(scenes: list[SceneFindings]) -> str:
@@ -54,7 +54,7 @@ def _leaders(contest: Contest) -> list[str]:
 
 def _no_winner(contest: Contest, noun: str) -> str:
     other = next(name for name in contest.order if name != contest.baseline)
-    gain, everyone = contest.gain(other), _listing(contest.order)
+    gain, everyone = contest.gain(other), listing(contest.order)
     if gain.low == gain.high:
         return f"there is no winner: {everyone} have the same {noun}"
     bounds = f" ({_interval(gain)})" * (gain.reliable and math.isfinite(gain.low))
@@ -75,7 +75,7 @@ def outcome(contest: Contest, noun: str) -> str:
     surest = next((name for name in leaders if contest.beats(name, over)), leaders[0])
     margin = _margin(contest, surest, over, noun)
     if len(leaders) > 1:
-        return f"{_listing(leaders)} tie for first, with {margin} for {surest}"
+        return f"{listing(leaders)} tie for first, with {margin} for {surest}"
     # Within the first rank, a lone leader has not beaten every other by the stricter test.
     is_clear = all(contest.beats(surest, name) for name in beaten) and contest.gain(surest, over).reliable
     verb = "wins" if is_clear else "seems to win"
@@ -116,16 +116,17 @@ def _disagreements(scenes: list[SceneFindings], level: int, name: str) -> Iterat
     if len(scenes) == 1:
         yield from found.values()
     elif found:
-        yield f"figures that count bright samples in full disagree with these on {_listing([*found])}"
+        yield f"figures that count bright samples in full disagree with these on {listing([*found])}"
 
 
 def _reservations(scenes: list[SceneFindings], level: int, contest: Contest) -> Iterator[str]:
     for group in contest.groups[1:]:
         if len(group) > 1:
-            yield f"{_listing(group)} tie"
+            yield f"{listing(group)} tie"
     others = {other: overall_contest(scenes, other).groups for other in scenes[0].levels if other != level}
     for other, groups in others.items():
-        if groups and contest.groups and not set(groups[0]) & set(contest.groups[0]):
+        has_leaders = bool(contest.groups) and any(set(group) & set(contest.groups[0]) for group in groups)
+        if has_leaders and not set(groups[0]) & set(contest.groups[0]):
             yield f"at {_budget(other)} {_verb(groups[0], 'wins', 'lead')}"
     if barred := [name for name in contest.scores if name in contest.barred]:
         against = " against the given reference" * (not scenes[0].shared)
@@ -136,7 +137,7 @@ def _reservations(scenes: list[SceneFindings], level: int, contest: Contest) -> 
     if fixed := [e.sampler for e in scenes[0].at(level) if not e.run.randomised and metric.is_variance]:
         yield f"{_verb(fixed, 'is', 'are')} not randomised, and so without a variance to rank"
     if doubtful := [name for name in contest.order if name in contest.doubtful]:
-        yield f"the {_noun(scenes)} of {_listing(doubtful)} rests on a few pixels, so these figures are rough"
+        yield f"the {_noun(scenes)} of {listing(doubtful)} rests on a few pixels, so these figures are rough"
     if (wanted := scenes[0].precision) and (reached := widest(scenes)) > wanted:
         yield f"the gains are within ±{reached:.1%}, not the ±{100 * wanted:g}% that was asked for"
     if metric.is_variance and (rivals := [name for name in contest.order if name != contest.baseline]):

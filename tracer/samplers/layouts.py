@@ -1,6 +1,7 @@
 """The names of a path's decisions, and of the orders in which they take a sampler's dimensions."""
 
 import re
+import string
 from collections import Counter
 from typing import NamedTuple
 
@@ -36,6 +37,23 @@ _BY_NAME = {
         *(Decision(kind, vertex) for vertex in range(1, DEEPEST_LISTED + 1) for kind in VERTEX_KINDS),
     )
 }
+
+
+DEEPER = "deeper"
+"""The name of all decisions past some vertex, where they are taken as one."""
+MEANINGS = {
+    "film": "the point in the pixel",
+    "lens": "the point on the lens",
+    "roulette": "where Russian roulette ends the path",
+    "light": "the light and the point on it, at vertex {}",
+    "bounce": "the lobe and the direction, at vertex {}",
+    DEEPER: "all later vertices, and the roulette",
+}
+
+
+def meaning_of(name: str) -> str:
+    kind = name.rstrip(string.digits)
+    return MEANINGS[kind].format(name.removeprefix(kind))
 
 
 def listed_decisions(layout: str) -> list[Decision]:

@@ -103,7 +103,8 @@ def _pair(pair_of: Any, data: Any, request: Request, member: Any, seed: UInt, nu
     stream = number * data.padding.dimensions % DIMENSIONS_PER_SLOT + axis
     if number < data.padding.sets:
         return below_one(pair_of(data, member, axis, stream + 1))
-    return random_pair(derive(seed, (stream + 1) // 2 + 5), request.index)
+    # Pairs may start on any axis, and no two may share their numbers.
+    return random_pair(derive(seed, (stream % 2 << 16) + stream // 2 + 5), request.index)
 
 
 @kernel

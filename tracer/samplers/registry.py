@@ -1,5 +1,6 @@
 """The list of samplers, and turning `name:key=value,key=value` into one."""
 
+import io
 import re
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,11 @@ def _from_file(path: Path) -> tuple[type[Sampler], dict[str, Any]]:
     if path.suffix.lower() == ".npy":
         return FileSampler, {"label": path.name, "points": sets_in_array_file(path)}
     if path.suffix.lower() != ".py":
-        text = read_bytes(path, MAX_BANK_BYTES).decode("utf-8-sig", "replace")
+        text = io.TextIOWrapper(io.BytesIO(read_bytes(path, MAX_BANK_BYTES)), "utf-8-sig", "replace").read()
+        if "\0" in text:
+            raise TracerError(
+                f"{path}: it is not UTF-8 text. Save it as that, or as a NumPy array in a .npy file."
+            )
         if holds_generators(text):
             construction, fields = read_generators(text, path)
             return construction, {"label": path.name, **fields}

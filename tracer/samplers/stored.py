@@ -128,6 +128,10 @@ def sets_in_text(text: str, path: Path) -> np.ndarray:
             if len(words) != (width := width or len(words)):
                 raise TracerError(f"{path}:{number}: expected {width} numbers as above, got {len(words)}.")
     sets = [points for points in sets if points]
+    if not sets:
+        raise TracerError(
+            f"{path}: it holds no points. Write one on each line, as numbers from 0 to below 1."
+        )
     if len(sizes := sorted(set(map(len, sets)))) > 1:
         raise TracerError(
             f"{path}: expected sets of equally many points, but they have from {sizes[0]} to {sizes[-1]}. "

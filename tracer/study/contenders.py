@@ -104,5 +104,7 @@ def line_up(
     field = list(_with_adaptive_twins(field)) if adaptive_twins else field
     first = _baseline_among(field, baseline, identify)
     if not first.sampler.randomised:
-        raise TracerError(f"{first.label} has no variance to measure gains against. Choose another baseline.")
+        raise TracerError(
+            f"{first.label} is not randomised, so its gains would have no intervals. Choose another baseline."
+        )
     return _named_apart(_without_repeats([first, *field], identify))

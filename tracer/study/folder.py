@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tracer.basics.errors import TracerError
 from tracer.basics.files import distinct_slugs, locked, slug
-from tracer.report.authorship import check_replaceable, is_signed, unsigned_figure_inches
+from tracer.report.authorship import OF_AN_EXPLANATION, check_replaceable, is_signed, unsigned_figure_inches
 
 FIGURE_SUFFIXES = (".png", ".pdf")
 RESULTS = "results.json"
@@ -68,6 +69,10 @@ class StudyFiles:
         return [*(name for names in self.sheets.values() for name in names), *self.images.values()]
 
     def check(self, folder: Path) -> None:
+        if is_signed(folder / "index.html", OF_AN_EXPLANATION):
+            raise TracerError(
+                f"{folder} holds an explanation, whose page a study would replace. Choose another -o."
+            )
         check_replaceable((folder / name for name in (*ALWAYS, *self.varying)), _ownership(folder))
 
     def obsolete(self, folder: Path) -> list[Path]:

@@ -9,6 +9,7 @@ from tracer.analysis.prefixes import PrefixSums, Yardstick
 from tracer.engine.progress import Meter
 from tracer.engine.renderer import Renderer
 from tracer.engine.request import RenderRequest
+from tracer.engine.units import pieces
 from tracer.lanes import digest_of
 from tracer.study.store import Store
 from tracer.transport.dimensions import Sampling
@@ -17,10 +18,6 @@ PART_PATHS, MOST_PARTS = 1 << 27, 32
 """Each part is stored when it is done, so an interruption loses only the last."""
 BLOCK_PATHS, CACHED_PATHS = 1 << 22, 1 << 18
 """The samples in memory at once, and those that one thread reduces at a time."""
-
-
-def _pieces(pixels: range, size: int) -> list[range]:
-    return [pixels[start : start + max(size, 1)] for start in range(0, len(pixels), max(size, 1))]
 
 
 def sweep(
@@ -41,15 +38,15 @@ def sweep(
     def sums_of(part: range) -> list[float]:
         total = np.zeros(())
         meter.total += len(part) * paths
-        for block in _pieces(part, BLOCK_PATHS // paths):
+        for block in pieces(part, BLOCK_PATHS // paths):
             samples = renderer.samples_of(samplings(), request.spp, block)
-            for sums in pool.map(partial(reduced, samples, block), _pieces(block, CACHED_PATHS // paths)):
+            for sums in pool.map(partial(reduced, samples, block), pieces(block, CACHED_PATHS // paths)):
                 total = total + sums
             meter.add(len(block) * paths)
         return list(total.ravel().tolist())
 
     against = digest_of([yardstick.reference.image, yardstick.capped_reference])
-    parts = _pieces(renderer.pixels, max(PART_PATHS // paths, -(-request.pixels // MOST_PARTS)))
+    parts = pieces(renderer.pixels, max(PART_PATHS // paths, -(-request.pixels // MOST_PARTS)))
     with renderer, ThreadPoolExecutor(threads) as pool:
         key = f"prefixes {request.identity.key} {request.replicates} {against}"
         total = np.sum([store.recalled(f"{key} {part}", partial(sums_of, part)) for part in parts], axis=0)

@@ -88,10 +88,12 @@ class Trials:
             self.planned += [
                 self._trial(contender.label, count, request) for count, request in requests.items()
             ]
-            for count, refusal in refusals.items():
+            if refusal := next(iter(refusals.values()), None):
                 if contender is rivals[0]:
                     raise refusal
-                log.warning(f"{contender.label} is left out at {count} spp. {refusal}")
+                log.warning(
+                    f"{contender.label} is left out at {', '.join(map(str, refusals))} spp. {refusal}"
+                )
 
     def add_equal_times(self, rivals: Sequence[Contender], seconds: float) -> None:
         least = [

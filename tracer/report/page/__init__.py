@@ -26,13 +26,17 @@ MAP_BITS = 0xFFFF8000
 templates = Environment(loader=PackageLoader(__name__, "."), autoescape=True, trim_blocks=True)
 
 
-def _packed(values: np.ndarray | None) -> str | None:
+def deflated(data: bytes) -> str:
+    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
+    return base64.b64encode(compressor.compress(data) + compressor.flush()).decode()
+
+
+def packed(values: np.ndarray | None) -> str | None:
     """Exact float32 values, with like bytes brought together so that they deflate."""
     if values is None:
         return None
     planes = np.ascontiguousarray(values, "<f4").view(np.uint8).reshape(-1, 4).T
-    compressor = zlib.compressobj(strategy=zlib.Z_RLE)
-    return base64.b64encode(compressor.compress(planes.tobytes()) + compressor.flush()).decode()
+    return deflated(planes.tobytes())
 
 
 def _coarse(values: np.ndarray | None) -> np.ndarray | None:
@@ -44,10 +48,10 @@ def _entry(entry: Entry) -> dict[str, Any]:
         "sampler": entry.sampler,
         "spp": entry.spp,
         "gainText": measured(entry.statistics["gain"], "×").text,
-        "image": _packed(entry.image),
-        "variance": _packed(entry.noise.variance_map),
-        "ranked": _packed(_coarse(entry.ranked_map)),
-        "gain": _packed(_coarse(entry.gain_map)),
+        "image": packed(entry.image),
+        "variance": packed(entry.noise.variance_map),
+        "ranked": packed(_coarse(entry.ranked_map)),
+        "gain": packed(_coarse(entry.gain_map)),
         "fireflies": np.flatnonzero(entry.noise.fireflies).tolist(),
     }
 
@@ -61,15 +65,15 @@ def _scene(scene: SceneFindings, budget: int) -> dict[str, Any]:
     entries = [entry for entry in scene.entries if entry.level in levels]
     weights = scene.reference.weights
     with ThreadPoolExecutor() as pool:
-        packed = [
+        contents = [
             {"level": level, "entries": list(pool.map(_entry, scene.at(level)))} for level in sorted(levels)
         ]
     return {
         "name": scene.name,
         "width": width,
         "height": height,
-        "reference": _packed(scene.reference.image),
-        "levels": packed,
+        "reference": packed(scene.reference.image),
+        "levels": contents,
         "shownLevel": sorted(levels).index(scene.shown_level),
         "leftOut": sorted(set(scene.levels) - set(levels)),
         "ranges": {
@@ -80,8 +84,17 @@ def _scene(scene: SceneFindings, budget: int) -> dict[str, Any]:
     }
 
 
-def _data_url(png: bytes) -> str:
+def data_url(png: bytes) -> str:
     return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
+def whole_page(name: str, **contents: Any) -> str:
+    """From the template, script and styles of that name, and those that all pages share."""
+    script, styles = (
+        "\n".join(files(__name__).joinpath(stem + suffix).read_text("utf-8") for stem in ("common", name))
+        for suffix in (".js", ".css")
+    )
+    return templates.get_template(f"{name}.html").render(script=script, styles=styles, **contents)
 
 
 def report_page(
@@ -99,23 +112,18 @@ def report_page(
         "ranked": ranked_quantity(scenes[0]),
         "metric": scenes[0].metric.name,
     }
-    script, styles = (
-        files(__name__).joinpath(name).read_text("utf-8") for name in ("viewer.js", "viewer.css")
-    )
-    title = ", ".join(scene.name for scene in scenes)
-    return templates.get_template("report.html").render(
-        title=title,
+    return whole_page(
+        "study",
+        title=", ".join(scene.name for scene in scenes),
         data=data,
         tables=tables,
         note=notes_on(scenes),
         verdict=verdict(scenes),
-        convergence=_data_url(convergence),
-        script=script,
-        styles=styles,
+        figure=data_url(convergence),
     )
 
 
 def notebook_view(tables: list[TextTable], pictures: list[bytes], note: str = "", answer: str = "") -> str:
     return templates.get_template("notebook.html").render(
-        tables=tables, pictures=list(map(_data_url, pictures)), note=note, verdict=answer
+        tables=tables, pictures=list(map(data_url, pictures)), note=note, verdict=answer
     )

@@ -1,7 +1,4 @@
-// The image viewer and sortable tables of the report. Users' names only ever go into textContent.
-const $ = (id) => document.getElementById(id);
-const data = JSON.parse($("data").textContent);
-const colors = new Map(data.colors);
+// The image viewer of a study.
 const MODES = ["image", "variance", "gain", "error"];
 const MEANINGS = { variance: data.ranked, gain: "gain over the baseline", error: "relative squared error" };
 const REFERENCE = "reference";
@@ -17,18 +14,8 @@ const names = () => [...entries().map((entry) => entry.sampler), REFERENCE];
 const referenceEntry = () => (scene().asEntry ??= { sampler: REFERENCE, image: scene().reference, fireflies: [] });
 const entryNamed = (name) => entries().find((entry) => entry.sampler === name) ?? referenceEntry();
 const shown = () => [state.sampler, state.rival].filter(Boolean).map(entryNamed);
-const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
 
 // Pixels
-
-async function unpack(text) {
-  const compressed = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
-  const stream = new Blob([compressed]).stream().pipeThrough(new DecompressionStream("deflate"));
-  const planes = new Uint8Array(await new Response(stream).arrayBuffer());
-  const bytes = new Uint8Array(planes.length), count = planes.length / 4;
-  for (let plane = 0; plane < 4; plane++) for (let n = 0; n < count; n++) bytes[4 * n + plane] = planes[plane * count + n];
-  return new Float32Array(bytes.buffer);
-}
 
 async function load(entry) {
   entry.loading ??= Promise.all(["image", "variance", "ranked", "gain"].map((layer) => entry[layer] && unpack(entry[layer])));
@@ -75,10 +62,8 @@ function picture(entry) {
 // Drawing
 
 function drawImages() {
-  const canvas = $("view"), context = canvas.getContext("2d"), { clientWidth, clientHeight } = canvas;
+  const canvas = $("view"), context = contextOf(canvas), { clientWidth, clientHeight } = canvas;
   const { width, height } = scene(), { left, top, zoom } = state;
-  [canvas.width, canvas.height] = [clientWidth * devicePixelRatio, clientHeight * devicePixelRatio];
-  context.scale(devicePixelRatio, devicePixelRatio);
   context.imageSmoothingEnabled = zoom * devicePixelRatio < 1;
   context.strokeStyle = "#0ff";
   shown().forEach((entry, side) => {
@@ -105,18 +90,6 @@ function drawReadout() {
     `${sampler}\nRGB ${triple(values.image)}\nvar ${triple(values.variance)}\ngain ${single("gain", values)}, error ${single("error", values)}`);
   $("position").textContent = `Pixel ${x}, ${y}`;
   $("readout").textContent = [...blocks, `${REFERENCE}\nRGB ${triple(referenceEntry().values.image)}`].join("\n\n");
-}
-
-function buttons(id, labels, current, choose) {
-  const holder = $(id);
-  while (holder.children.length > labels.length) holder.lastChild.remove();
-  labels.forEach((label, n) => {
-    const button = holder.children[n] ?? holder.appendChild(document.createElement("button"));
-    button.textContent = label;
-    button.ariaPressed = n === current;
-    button.style.setProperty("--color", colors.get(label) ?? "#ccc");
-    button.onclick = () => update(choose(n));
-  });
 }
 
 function drawControls() {
@@ -183,13 +156,7 @@ const KEYS = {
 };
 for (const mode of MODES) KEYS[mode[0]] = () => ({ mode });
 for (let n = 1; n <= 9; n++) KEYS[n] = () => ({ sampler: names()[n - 1] ?? state.sampler });
-
-addEventListener("keydown", (event) => {
-  const action = KEYS[event.key.toLowerCase()], steersControl = event.key.startsWith("Arrow") && event.target.matches("select, input");
-  if (!action || steersControl || event.metaKey || event.ctrlKey !== event.altKey) return;
-  event.preventDefault();
-  update(action());
-});
+onKeys(KEYS);
 
 $("view").addEventListener("wheel", (event) => {
   event.preventDefault();
@@ -219,19 +186,6 @@ $("scene").onchange = (event) => {
   update({ ...fitted(), pixel: null });
 };
 addEventListener("resize", () => update(fitted()));
-
-function sortBy(heading) {
-  const body = heading.closest("table").tBodies[0], sign = heading.ariaSort === "ascending" ? -1 : 1;
-  for (const other of heading.parentNode.children) other.ariaSort = null;
-  heading.ariaSort = sign > 0 ? "ascending" : "descending";
-  const key = (row) => JSON.parse(row.cells[heading.cellIndex].dataset.key);
-  const order = (a, b) => (a === null) - (b === null) || sign * ((a > b) - (a < b));
-  body.append(...[...body.rows].sort((a, b) => order(key(a), key(b))));
-}
-for (const heading of document.querySelectorAll("th")) {
-  heading.onclick = () => sortBy(heading);
-  heading.onkeydown = (event) => event.key === "Enter" && sortBy(heading);
-}
 
 $("scene").append(...data.scenes.map(({ name }) => new Option(name)));
 $("scene-choice").hidden = data.scenes.length === 1;

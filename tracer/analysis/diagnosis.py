@@ -1,0 +1,41 @@
+"""All that `explain` finds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from tracer.analysis.findings import SceneFindings
+from tracer.analysis.shares import ShareMaps, Shares
+
+
+@dataclass(frozen=True)
+class Portraits:
+    """What is shown of some pixels. The first axis of each array is the pixel."""
+
+    pixels: list[tuple[int, int]]
+    shares: list[Shares]
+    pairs: list[str]
+    pictures: np.ndarray
+    """The mean of f over all other dimensions, as (pixels, pairs, rows from the bottom, columns, 3)."""
+    points: dict[tuple[str, int], np.ndarray]
+    """For each sampler and count, those of the first replicate, as (pixels, count, pairs, 2)."""
+    estimates: dict[tuple[str, int], np.ndarray]
+    """The grey of many replicates, as (pixels, replicates)."""
+
+    @cached_property
+    def means(self) -> np.ndarray:
+        return np.asarray(self.pictures.mean(axis=(1, 2, 3)))
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    study: SceneFindings
+    shares: Shares
+    maps: ShareMaps
+    chosen: Portraits
+    grid: Portraits
+
+    @property
+    def spp(self) -> int:
+        return self.study.shown_level

@@ -1,0 +1,90 @@
+"""The page of `explain`: point at the image, and see that pixel's integrand."""
+
+import io
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from tracer.analysis.diagnosis import Diagnosis
+from tracer.analysis.metrics import grey
+from tracer.analysis.shares import FARTHEST_REACH
+from tracer.report.colors import sampler_colors, to_srgb
+from tracer.report.explaining.pictures import (
+    DECISION_COLORS,
+    NO_NOISE,
+    REACH_COLORS,
+    WHITE,
+    despeckled,
+    dominant_picture,
+    integrand_pictures,
+    on_scale,
+    reach_picture,
+)
+from tracer.report.explaining.words import NOTE, tables_of, verdict_on
+from tracer.report.page import data_url, deflated, packed, whole_page
+from tracer.samplers.layouts import meaning_of
+
+LONGEST_SIDE = 640
+
+
+def _preview(picture: np.ndarray) -> str:
+    step, output = math.ceil(max(picture.shape[:2]) / LONGEST_SIDE), io.BytesIO()
+    Image.fromarray(np.ascontiguousarray(picture[::step, ::step])).save(output, "png")
+    return data_url(output.getvalue())
+
+
+def _maps(found: Diagnosis, exposure: float) -> list[dict[str, Any]]:
+    maps = found.maps
+    decisions = [[maps.names[n], DECISION_COLORS[maps.names[n]]] for n in np.unique(maps.dominant) if n >= 0]
+    steps = np.linspace(0, 1, 7)
+    gains = [
+        [f"{FARTHEST_REACH**step:.0f}×", "#" + bytes(color).hex()]
+        for step, color in zip(steps, on_scale(steps, REACH_COLORS), strict=True)
+    ]
+    still = [["no noise", NO_NOISE]] * (not maps.has_noise.all())
+    return [
+        {"name": "image", "url": _preview(to_srgb(found.study.reference.image, exposure)), "key": []},
+        {"name": "dominant decision", "url": _preview(dominant_picture(maps)), "key": decisions + still},
+        {"name": "gain within reach", "url": _preview(reach_picture(maps)), "key": gains + still},
+    ]
+
+
+def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
+    grid, (height, width) = found.grid, found.maps.has_noise.shape
+    data = {
+        "width": width,
+        "height": height,
+        "maps": _maps(found, exposure),
+        "pixels": grid.pixels,
+        "spacing": [math.ceil(math.sqrt(width * height / len(grid.pixels)))] * 2,
+        "start": found.chosen.pixels[0],
+        "pairs": [{"name": name, "meaning": meaning_of(name)} for name in grid.pairs],
+        "shares": packed(np.array([[own.alone(name).value for name in grid.pairs] for own in grid.shares])),
+        "side": grid.pictures.shape[2],
+        "pictures": deflated(integrand_pictures(replace(grid, pictures=despeckled(grid.pictures))).tobytes()),
+        "means": packed(grey(grid.means)),
+        "spp": found.spp,
+        "colors": list(sampler_colors(name for name, _ in grid.points).items()),
+        "draws": [
+            {
+                "sampler": name,
+                "count": count,
+                "points": deflated((points * 256).astype(np.uint8).tobytes()),
+                "estimates": packed(grid.estimates[name, count]),
+            }
+            for (name, count), points in grid.points.items()
+        ],
+    }
+    return whole_page(
+        "explain",
+        title=found.study.name,
+        data=data,
+        verdict=verdict_on(found),
+        tables=tables_of(found),
+        note=NOTE.format(cap=found.study.cap),
+        white=WHITE,
+        figure=data_url(maps_png),
+    )

@@ -1,0 +1,162 @@
+"""Where the noise comes from, as tables and as a verdict."""
+
+import math
+from typing import Any
+
+from tracer.analysis.diagnosis import Diagnosis
+from tracer.analysis.entries import Entry
+from tracer.analysis.intervals import NAN, Estimate
+from tracer.analysis.shares import Shares
+from tracer.report.tables import Cell, TextTable, figure, measured, ranked
+from tracer.report.verdict import listing
+from tracer.samplers.layouts import meaning_of
+
+NOTABLE_SHARE, MOST_NAMED = 0.03, 3
+NOTE = (
+    "Alone: the share of the relative variance that stratifying this decision perfectly would remove. "
+    "Total: the share that it takes part in, with others or without. Reach: the gain if the first were gone. "
+    "± is half the 95% interval, and * marks a figure that a few samples decide. As in a study, samples "
+    "count up to a brightness of {cap:g}."
+)
+
+
+def percent(share: float) -> str:
+    return f"{min(max(share, 0), 1):.0%}"
+
+
+def _share_cell(share: Estimate) -> Cell:
+    if not math.isfinite(share.value):
+        return Cell("–")
+    value, margin = round(100 * share.value, 1) + 0.0, 50 * (share.high - share.low)
+    text = f"{value:.1f}%".replace("-", "−") + f" ±{margin:.1f}" * (margin >= 0.05)
+    return Cell(text + "*" * (not share.reliable), share.value)
+
+
+def _reach_cell(reach: Estimate) -> Cell:
+    if math.isinf(reach.high):
+        return Cell("unlimited" if math.isinf(reach.low) else f"over {figure(reach.low)}×", 1e300)
+    return measured(reach, "×")
+
+
+def _together(shares: Shares) -> Estimate:
+    left = shares.left_without(*shares.names)
+    return Estimate(1 - left.value, 1 - left.high, 1 - left.low, left.reliable)
+
+
+def share_rows(shares: Shares) -> list[dict[str, Any]]:
+    rows = []
+    for name in shares.names:
+        found = {"alone": shares.alone(name), "total": shares.total(name), "reach": shares.reach(name)}
+        row: dict[str, Any] = {"decision": name}
+        for key, value in found.items():
+            row |= {key: value.value, f"{key}_low": value.low, f"{key}_high": value.high}
+        rows.append(row | {"unreliable": not found["total"].reliable, "meaning": meaning_of(name)})
+    return rows
+
+
+def share_table(found: Diagnosis) -> TextTable:
+    shares = found.shares
+    rows = [
+        [
+            Cell(name, name),
+            Cell(meaning_of(name), meaning_of(name)),
+            _share_cell(shares.alone(name)),
+            _share_cell(shares.total(name)),
+            _reach_cell(shares.reach(name)),
+        ]
+        for name in shares.names
+    ]
+    everything = [Cell("all", "all"), Cell("each of these by itself", ""), _share_cell(_together(shares))]
+    rows.append([*everything, Cell(""), _reach_cell(shares.reach(*shares.names))])
+    headings = ["decision", "what it chooses", "alone", "total", "reach"]
+    return TextTable(f"{found.study.name}: where the noise comes from", headings, rows)
+
+
+def _rivals(found: Diagnosis) -> list[Entry]:
+    baseline = found.study.baseline(found.spp)
+    return [entry for entry in ranked(found.study.at(found.spp)) if entry is not baseline]
+
+
+def _removed(entry: Entry) -> Estimate:
+    gain = entry.statistics["gain"]
+    value, low, high = (1 - 1 / part if part > 0 else NAN for part in (gain.value, gain.low, gain.high))
+    return Estimate(value, low, high, gain.reliable)
+
+
+def _of_the_reach(entry: Entry, shares: Shares) -> float:
+    """What it removes, over what stratifying each decision by itself could."""
+    removable = _together(shares)
+    return _removed(entry).value / removable.value if removable.low > 0 and not entry.biased else NAN
+
+
+def sampler_table(found: Diagnosis) -> TextTable:
+    rows = [
+        [
+            Cell(entry.sampler + " (biased)" * entry.biased, entry.sampler),
+            measured(entry.statistics["gain"], "×"),
+            _share_cell(_removed(entry)),
+            Cell(f"{part:.0%}", part)
+            if math.isfinite(part := _of_the_reach(entry, found.shares))
+            else Cell("–"),
+        ]
+        for entry in _rivals(found)
+    ]
+    headings = ["sampler", "gain", "variance removed", "of what is within reach"]
+    return TextTable(f"What the samplers get at {found.spp} spp", headings, rows)
+
+
+def tables_of(found: Diagnosis) -> list[TextTable]:
+    return [table for table in (share_table(found), sampler_table(found)) if table.rows]
+
+
+def _source(found: Diagnosis) -> str:
+    shares = found.shares
+    name = max(shares.names, key=lambda name: shares.total(name).value)
+    total, alone = shares.total(name).value, shares.alone(name).value
+    amount = "all" if alone > 0.995 else "most" if total > 0.5 else "the largest part"
+    detail = f": it takes part in {percent(total)} of the variance, and makes {percent(alone)} alone" * (
+        amount != "all"
+    )
+    return f"On {found.study.name}, {amount} of the noise comes from {name} ({meaning_of(name)}){detail}."
+
+
+def _gain_in_words(reach: Estimate) -> str:
+    if math.isinf(reach.high):
+        return "without limit" if math.isinf(reach.low) else f"over {figure(reach.low)}×"
+    return f"{figure(reach.value)}×"
+
+
+def _prospects(shares: Shares) -> str:
+    notable = sorted(shares.names, key=lambda name: -shares.alone(name).value)[:MOST_NAMED]
+    notable = [name for name in notable if shares.alone(name).value > NOTABLE_SHARE]
+    whole, left = _gain_in_words(shares.reach(*shares.names)), shares.left_without(*shares.names).value
+    if not notable or left < 0.005 > 1 - shares.alone(notable[0]).value:
+        sentence = f"Stratifying {notable[0] if notable else 'each decision'} perfectly would gain {whole}"
+    else:
+        each = [f"{_gain_in_words(shares.reach(name))} for {name}" for name in notable]
+        sentence = f"Perfect stratification would gain {listing(each)}; for every decision at once, {whole}"
+    rest = f" The other {percent(left)} of the variance yields only to stratifying decisions together."
+    return f"{sentence}." + rest * (left >= 0.005)
+
+
+def _achievements(found: Diagnosis) -> str:
+    parts = list[str]()
+    for entry in _rivals(found):
+        if math.isfinite(part := _of_the_reach(entry, found.shares)):
+            gain, of_what = (
+                figure(entry.statistics["gain"].value),
+                " of the variance within reach" * (not parts),
+            )
+            parts.append(f"{entry.sampler} gains {gain}× ({part:.0%}{of_what})")
+    return f"At {found.spp} spp, {listing(parts)}." if parts else ""
+
+
+def verdict_on(found: Diagnosis) -> str:
+    if not found.shares.variance.value > 0:
+        return f"On {found.study.name} there is no noise to explain."
+    sentences = [_source(found), _prospects(found.shares), _achievements(found)]
+    if not found.shares.total(found.shares.names[0]).reliable:
+        sentences.append("A few bright samples decide these shares, so they are rough.")
+    if found.study.barred:
+        sentences.append(f"Left out as biased: {listing(found.study.barred)}.")
+    return " ".join(filter(None, sentences))
