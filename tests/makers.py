@@ -6,6 +6,7 @@ import zlib
 import numpy as np
 import OpenImageIO as oiio
 
+from tracer import load_scene
 from tracer import scene as model
 from tracer.lanes import Plugin, kernel, replace
 from tracer.samplers import Request, Sample
@@ -142,3 +143,11 @@ class Reseeded(Sobol):
 
     def prepare(self, count, rng):
         return Plugin(_reseeded_sample, super().prepare(count, rng).data)
+
+
+def veiled_scene():
+    """`cornell`, with a half-open ball around its middle."""
+    cornell = load_scene("cornell")
+    return cornell.replace(
+        shapes=[*cornell.shapes, model.Sphere(radius=0.7, material=model.Masked(material=model.Diffuse()))]
+    )

@@ -8,6 +8,9 @@ import tempfile
 from pathlib import Path
 
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from tracer.report.authorship import SIGNATURE
 
 GALLERY = Path("renders/gallery")
 
@@ -23,7 +26,9 @@ def publish(source: Path, name: str) -> None:
 def shrink(source: Path | str, path: Path | str) -> None:
     picture = Image.open(source).convert("RGB")
     smaller = picture.resize((picture.width * 5 // 8, picture.height * 5 // 8), Image.Resampling.LANCZOS)
-    smaller.quantize(256, Image.Quantize.MAXCOVERAGE).save(path)
+    # Signed, so that the tour's commands may replace it.
+    (signature := PngInfo()).add_text("Software", SIGNATURE)
+    smaller.quantize(256, Image.Quantize.MAXCOVERAGE).save(path, pnginfo=signature)
 
 
 def construction(scratch: Path) -> None:
@@ -44,8 +49,9 @@ def explanations(scratch: Path) -> None:
 
 def tour() -> None:
     for command in re.findall(r"```figure\ntracer (.*)\n", Path("docs/tour.md").read_text("utf-8")):
+        (path := Path(command.split()[-1])).unlink(missing_ok=True)
         tracer(command)
-        shrink(command.split()[-1], command.split()[-1])
+        shrink(path, path)
 
 
 def gallery(scratch: Path) -> None:

@@ -12,7 +12,7 @@ from enum import IntEnum
 import numpy as np
 import pytest
 from conftest import ROOT
-from makers import busy_scene
+from makers import busy_scene, veiled_scene
 
 import tracer
 from tracer.engine import gpu
@@ -169,6 +169,7 @@ def device(request):
         ("cornell", {"spp": 20_000, "size": (2, 2), "max_depth": 2}),
         ("cornell", {"spp": 16, "size": (24, 24), "adaptive": True, "max_depth": 1}),
         ("cornell", {"spp": 1, "size": (4, 4), "max_depth": 0}),
+        (veiled_scene(), {"spp": 16, "size": (24, 24), "max_depth": 3}),
         (busy_scene(), {"spp": 4, "size": (48, 48), "sampler": ROOT / "docs/examples/kronecker.py"}),
     ],
 )

@@ -27,7 +27,9 @@ from tracer.study.explanation import Explanation, check_folder
 from tracer.study.probing import COARSE, FINE, Prober, grid_of
 
 MOST_PIXELS, MOST_SAMPLERS = 32, 24
-PAGE_POINTS = 800
+STUDY_PATHS, MOST_REPLICATES = 1 << 20, 32
+"""A small image gets more replicates."""
+PAGE_POINTS = 400
 """For each pixel, over all samplers and counts. It keeps the page small."""
 
 
@@ -121,8 +123,10 @@ def explain(
     scope = validated(_Scope, {"spp": spp, "pixels": list(asked)})
     if output is not None:
         check_folder(Path(output), scope.pixels)
+    _, _, width, height = loaded.film.window
+    replicates = min(max(STUDY_PATHS // (width * height * scope.spp), defaults.REPLICATES), MOST_REPLICATES)
     (study,) = compare(
-        loaded, field, scope.spp, seed=seed, threads=threads, exposure=exposure, progress=progress
+        loaded, field, scope.spp, replicates, seed, threads=threads, exposure=exposure, progress=progress
     ).scenes
 
     meter = Meter(progress)

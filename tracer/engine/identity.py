@@ -33,7 +33,9 @@ class Identity(Model):
     """Of a study's extra layers. It changes no image, so it is among no `differences`."""
     renderer: str = "1"
     sampler_edition: int = 1
-    """The first release recorded neither of these."""
+    estimator_edition: int = 1
+    """Of what this scene uses. The first release recorded none of these three."""
+    crossings_count: bool = False
 
     @property
     def key(self) -> str:
@@ -56,6 +58,12 @@ class Identity(Model):
             found.append(f"its scene differs in the {', '.join(parts) or 'film or visibility of lights'}")
         if "renderer" not in ignoring and self.renderer != wanted.renderer:
             found.append(f"another renderer made it (revision {self.renderer}, not {wanted.renderer})")
+        if self.estimator_edition == wanted.estimator_edition:
+            found += ["it counts the depth of cut-outs another way"] * (
+                self.crossings_count != wanted.crossings_count
+            )
+        elif "renderer" not in ignoring:
+            found.append("this release traces cut-outs and long paths another way")
         if "renderer" not in ignoring and not found and not same_edition:
             found.append(f"this release makes other points for {wanted.sampler} than the one that wrote it")
         return found

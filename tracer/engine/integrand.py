@@ -28,8 +28,8 @@ def checked_pixel(pixel: Any, scene: Scene) -> Pixel:
     x, y = map(int, values)
     if not (0 <= x < width and 0 <= y < height):
         raise TracerError(
-            f"The pixel {x},{y} lies outside the image, which is {width}x{height}. "
-            "Give its column and its row, counted from 0 at the top left."
+            f"The pixel {x},{y} lies outside the {'crop' if scene.film.crop else 'image'}, "
+            f"which is {width}x{height}. Give its column and its row, counted from 0 at its top left."
         )
     return x, y
 

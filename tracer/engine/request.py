@@ -18,6 +18,7 @@ from tracer.samplers import Sampler
 from tracer.samplers.base import Fingerprint, hash_of
 from tracer.scene import Scene
 from tracer.scene.model import MAX_SAMPLES
+from tracer.transport.estimator import LONG_PATH
 
 MAX_THREADS, MAX_REPLICATES = 4096, 100_000
 MAIN, PILOT, REFERENCE, PROBES = range(4)
@@ -63,7 +64,7 @@ class RenderRequest(Model):
 
     @cached_property
     def identity(self) -> Identity:
-        film, fingerprint = self.scene.film, self._fingerprint()
+        film, fingerprint, has_gaps = self.scene.film, self._fingerprint(), self.scene.has_gaps
         return Identity(
             scene_hash=self.scene_hashes["scene"],
             part_hashes={part: digest[:12] for part, digest in self.scene_hashes.items() if part != "scene"},
@@ -80,6 +81,8 @@ class RenderRequest(Model):
             stream=self.stream,
             cap=self.cap,
             renderer=RENDERER,
+            estimator_edition=1 if 0 <= self.scene.max_depth <= LONG_PATH + 1 and not has_gaps else 2,
+            crossings_count=self.scene.crossings_count and has_gaps,
             sampler_edition=max(
                 map(self.sampler.edition, usual_counts(self.spp) if self.adaptive else [self.spp])
             ),

@@ -188,6 +188,8 @@ class Masked(Part):
     type: Literal["mask"] = "mask"
     material: "Material"
     opacity: Fraction = grey_rgb(0.5)
+    by_channel: bool = False
+    """Apply a coloured opacity to each channel, in place of its luminance."""
 
 
 class Blend(Part):

@@ -12,10 +12,15 @@ from tracer.scene.assets.meshes import MeshData
 from tracer.scene.base import Part
 from tracer.scene.camera import Camera, Film
 from tracer.scene.lights import ConstantSky, EnvironmentMap, Light
+from tracer.scene.materials import Masked, Null
 from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
 from tracer.scene.textures import Picture
 
 MAX_SAMPLES = 1 << 30
+UNDIGESTED = ("name", "description", "filename", "spp", "crossings_count")
+"""The last is part of a render's identity, where it matters."""
+IF_SET = ("by_channel",)
+"""Settings that count only where they are on, so that stored work from before them keeps its digest."""
 
 
 class Scene(Part):
@@ -26,6 +31,8 @@ class Scene(Part):
     """Segments in a path: 1 shows emitters, 2 is direct light, -1 is unlimited."""
     hide_emitters: bool = False
     """Make lights invisible to the camera."""
+    crossings_count: bool = False
+    """Whether passing through a `mask` or `null` starts a new segment, as in Mitsuba's `path`."""
     camera: Camera = Field(default_factory=Camera)
     film: Film = Field(default_factory=Film)
     shapes: tuple[Shape, ...] = ()
@@ -46,6 +53,11 @@ class Scene(Part):
             The new values. None leaves a field as it is.
         """
         return edited(self, **changes)
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether light can pass straight through some surface."""
+        return any(isinstance(part, Masked | Null) for part in self.parts())
 
     def parts(self) -> Iterator[Part]:
         """Every shape, light, material and texture, once each."""
@@ -105,7 +117,9 @@ def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
         else:
             named = vars(part) if isinstance(part, Part | MeshData) else dict(enumerate(part))
             kept = (
-                value for key, value in named.items() if key not in ("name", "description", "filename", "spp")
+                value
+                for key, value in named.items()
+                if key not in UNDIGESTED and (key not in IF_SET or value)
             )
             digest.update(b",".join(_digest(value, seen) for value in kept))
         seen[id(part)] = digest.digest()

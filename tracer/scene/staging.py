@@ -82,7 +82,7 @@ def staged(source: Scene | str | Path, view: View) -> Scene:
             raise TracerError("parameters and integrator apply to scene files. Pass them to load_scene.")
         scene = source
     else:
-        scene = load_scene(source, view.get("parameters"), view.get("integrator"))
+        scene = load_scene(source, view.get("parameters"), view.get("integrator"), framing.origin is None)
     width, height = framing.size or (None, None)
     if only_width is not None:
         width, height = only_width, max(only_width * scene.film.height // scene.film.width, 1)

@@ -19,7 +19,7 @@ from tracer.engine.request import MAIN, PROBES
 from tracer.engine.units import SAMPLE_BLOCK, pieces
 from tracer.samplers import Sampler
 from tracer.samplers.base import Randomisation
-from tracer.samplers.layouts import DEEPER, ROULETTE, SEQUENTIAL
+from tracer.samplers.layouts import DEEPER, LENS, ROULETTE, SEQUENTIAL, Decision
 from tracer.samplers.probes import grid_over, mixtures_of
 from tracer.study.naming import small_sampler
 from tracer.study.sweeping import BLOCK_PATHS, CACHED_PATHS
@@ -27,10 +27,11 @@ from tracer.transport.dimensions import Sampling, sampling_for
 
 NAMED_VERTICES = 3
 """Later vertices and the roulette form one group."""
-PICTURED_VERTICES = 2
+PICTURED, NEGLIGIBLE = 4, 0.03
+"""So many decisions get a picture, and one more with a lens."""
 BATCHES, FEWEST_ROWS, ROWS_IN_ALL = 16, 6, 1 << 20
 """A small image gets more rows of mixtures for each pixel."""
-GRID_PIXELS, MOST_ESTIMATES = 520, 1 << 19
+GRID_PIXELS, MOST_ESTIMATES = 520, 320_000
 
 
 @dataclass(frozen=True)
@@ -139,12 +140,22 @@ class Prober:
             self._meter.add(samples.size // 3)
         return np.concatenate(parts)
 
+    def _leading(self, shares: list[Shares]) -> list[Decision]:
+        """In the order of a path: those that matter most alone in these pixels, and then the earliest."""
+
+        def weight(decision: Decision) -> float:
+            own = np.nan_to_num([one.alone(decision.name).value for one in shares]).clip(0, 1)
+            return max(float(np.sqrt(np.square(own).mean())), NEGLIGIBLE)
+
+        chosen = sorted(self._named, key=weight, reverse=True)[: PICTURED + (LENS in self._named)]
+        return [decision for decision in self._named if decision in chosen]
+
     def portraits(
         self, pixels: list[Pixel], samplers: dict[tuple[str, int], Sampler], detail: Detail
     ) -> Portraits:
         """`samplers` has each under its name and a count."""
-        positions, starts = self._positions(pixels), places_of(self._scene, vertices=PICTURED_VERTICES)
-        pairs = [decision for decision in starts if decision.name != f"bounce{PICTURED_VERTICES}"]
+        positions, starts = self._positions(pixels), places_of(self._scene)
+        pairs = self._leading(shares := self._shares_of(positions))
         self._meter.total += len(pairs) * len(pixels) * detail.side**2 * detail.samples
         pictures = np.stack([self._picture(starts[pair], positions, detail) for pair in pairs], axis=1)
         points, estimates = {}, {}
@@ -158,6 +169,4 @@ class Prober:
                 self._renderer.sampling(kind, count, self._seed, MAIN, n) for n, kind in enumerate(kinds)
             )
             estimates[name, count] = grey(self._renderer.estimates_of(samplings, count, positions)).T
-        return Portraits(
-            pixels, self._shares_of(positions), [pair.name for pair in pairs], pictures, points, estimates
-        )
+        return Portraits(pixels, shares, [pair.name for pair in pairs], pictures, points, estimates)

@@ -5,6 +5,8 @@ import numpy as np
 from tracer.lanes import Bundle, Float, Int, Record, Table, kernel, select, to_int
 from tracer.transport.warps import rescale
 
+BAND_CELLS = 1 << 20
+
 
 class Guide(Record):
     """The cells that an equal step of the unit interval overlaps (Chen and Asau 1974)."""
@@ -21,19 +23,31 @@ class Distributions(Bundle):
     cells: Int
 
 
-def pack_distributions(weights: np.ndarray) -> tuple[Distributions, np.ndarray]:
-    """Also returns the probability of each cell as it will be sampled, rounding included."""
+def bands(rows: int, cells: int) -> list[slice]:
+    """Runs of rows that are small enough to copy."""
+    step = max(BAND_CELLS // cells, 1)
+    return [slice(start, min(start + step, rows)) for start in range(0, rows, step)]
+
+
+def pack_distributions(weights: np.ndarray) -> Distributions:
     rows, cells = weights.shape
-    sums = np.cumsum(weights, axis=1, dtype=float)
-    edges = np.zeros((rows, cells + 1), np.float32)
-    edges[:, 1:] = sums / sums[:, -1:]
-    # The very arithmetic of `pick`, so that rounding cannot put a number in a step that misses its cell.
-    steps = (edges[:, 1:-1] * np.float32(cells)).astype(np.int64) + (cells + 1) * np.arange(rows)[:, None]
-    inside = np.bincount(steps.ravel(), minlength=rows * (cells + 1)).reshape(rows, -1)
-    guides = Table.zeros(Guide, inside.size)
-    guides.array["first"] = (inside.cumsum(axis=1) - inside).ravel()
-    guides.array["count"] = inside.ravel() + 1
-    return Distributions(Table(edges.ravel()).frozen(), guides.frozen(), cells), np.diff(edges)
+    edges, guides = np.zeros((rows, cells + 1), np.float32), Table.zeros(Guide, rows * (cells + 1))
+    for band in bands(rows, cells):
+        sums = np.cumsum(weights[band], axis=1, dtype=float)
+        edges[band, 1:] = sums / sums[:, -1:]
+        # The very arithmetic of `pick`, so that rounding cannot put a number in a step that misses its cell.
+        steps = (edges[band, 1:-1] * np.float32(cells)).astype(np.int64) + (cells + 1) * np.arange(len(sums))[
+            :, None
+        ]
+        inside = np.bincount(steps.ravel(), minlength=len(sums) * (cells + 1)).reshape(len(sums), -1)
+        own = guides.array.reshape(rows, -1)[band]
+        own["first"], own["count"] = inside.cumsum(axis=1) - inside, inside + 1
+    return Distributions(Table(edges.ravel()).frozen(), guides.frozen(), cells)
+
+
+def shares_of(distributions: Distributions, rows: slice = slice(None)) -> np.ndarray:
+    """The probability of each cell as it will be sampled, rounding included."""
+    return np.diff(distributions.edges.array.reshape(-1, distributions.cells + 1)[rows])
 
 
 @kernel

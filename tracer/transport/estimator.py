@@ -10,6 +10,8 @@ A driver only schedules these steps. For one path they are:
         step = advance(..., the `vertex_numbers` for the path's depth)
         light += step.emission + step.direct * transmittance(what step.shadow_ray hits)
         ray, path = step.ray, step.path
+
+In a scene with cut-outs, `crossing.py` comes before `advance`, and takes the shadow rays.
 """
 
 from tracer.lanes import (
@@ -23,6 +25,7 @@ from tracer.lanes import (
     Record,
     UInt,
     Vec2,
+    Vec3,
     bits_of,
     kernel,
     largest,
@@ -30,6 +33,7 @@ from tracer.lanes import (
     replace,
     select,
     square,
+    to_float,
 )
 from tracer.samplers.hashing import mix, to_unit
 from tracer.transport.camera import camera_ray
@@ -40,24 +44,25 @@ from tracer.transport.dimensions import (
     VertexNumbers,
     camera_numbers,
 )
-from tracer.transport.geometry.rays import NOTHING, Hit, Ray, SurfacePoint, step_off
+from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, SurfacePoint, step_off
 from tracer.transport.geometry.tracing import surface_at
 from tracer.transport.geometry.triangles import BLOCKED
 from tracer.transport.lights.area import area_pdf, emitted
 from tracer.transport.lights.base import LightSample
 from tracer.transport.lights.lighting import sample_light
 from tracer.transport.lights.sky import SkyQuery
-from tracer.transport.materials.base import DELTA_PDF, Bounce, Evaluation, is_delta
+from tracer.transport.materials.base import CAMERA_PDF, Bounce, Evaluation, is_delta
 from tracer.transport.materials.library import scatter
 from tracer.transport.packing import PackedScene, is_lamp
 
 ROULETTE_THROUGHPUT = 0.25
 """Dimmer paths play roulette. Boosting survivors all the way to 1 would cost more in noise than it saves."""
-LONG_PATH, MAX_SURVIVAL = 16, 0.95
-"""Even a path that loses nothing must end."""
+LONG_PATH, LONG_DIFFUSE_PATH = 16, 256
+"""Even a path that loses nothing must end: sooner if it is trapped in glass or between perfect mirrors."""
+TRAPPED_PACE, LOSSLESS = 40, 0.9999
 HALF_A_STEP = 2.0**-25
 """Moves a sampler's 24-bit number to the middle of its interval, since a zero would survive any roulette."""
-SHADOW_REACH = 1 - 1e-4
+SHADOW_REACH = 1 - 4 * ROUNDING
 """Shadow rays stop just short of the light, which would otherwise shadow itself."""
 
 
@@ -71,7 +76,7 @@ class Path(Record):
     roulette_u: Float
     depth: Int = 1
     """Which of its segments the ray is. The vertex at the ray's end has the same number."""
-    pdf: Float = DELTA_PDF
+    pdf: Float = CAMERA_PDF
     """Of the ray's direction."""
     eta: Float = 1.0
     """The product of the refractions so far."""
@@ -102,6 +107,13 @@ def power_heuristic(pdf: Float, other_pdf: Float) -> Float:
     return 1 / (1 + square(other_pdf / pdf))
 
 
+@kernel
+def leaving(surface: SurfacePoint, hit: Hit, direction: Vec3, limit: Float) -> Ray:
+    """A ray skips the triangle that it leaves, unless instances share that triangle's number."""
+    source = select(hit.instance == NOTHING, hit.primitive, NOTHING)
+    return Ray(step_off(surface, direction), direction, limit, source)
+
+
 # Leaving the camera
 
 
@@ -114,14 +126,14 @@ def start(scene: PackedScene, sampling: Sampling, number: Int, pixel: UInt, inde
 
 @kernel
 def _cannot_see_lights(scene: PackedScene, path: Path) -> Mask:
-    return scene.hide_emitters & (path.depth == 1)
+    return scene.hide_emitters & (path.pdf == CAMERA_PDF)
 
 
 @kernel
 def matters(scene: PackedScene, hit: Hit, path: Path) -> Mask:
     """Whether the end of this segment can give any light. At the greatest depth only emitters can."""
     sees_sky = scene.lighting.has_sky & ~_cannot_see_lights(scene, path)
-    may_shine = is_lamp(scene, hit) | (path.depth < scene.max_depth)
+    may_shine = is_lamp(scene, hit) | (path.depth < scene.max_depth) | scene.has_gaps
     return select(hit.primitive == NOTHING, sees_sky, may_shine) & (path.depth <= scene.max_depth)
 
 
@@ -134,8 +146,7 @@ def passes_through(scene: PackedScene, hit: Hit, path: Path) -> Mask:
 @kernel
 def rest_of(scene: PackedScene, ray: Ray, hit: Hit, active: Mask) -> Ray:
     """The same segment goes on behind the surface, so passing through costs no depth."""
-    behind = step_off(surface_at(scene.geometry, ray, hit, active), ray.direction)
-    return Ray(behind, ray.direction, ray.limit - hit.distance, hit.primitive)
+    return leaving(surface_at(scene.geometry, ray, hit, active), hit, ray.direction, ray.limit - hit.distance)
 
 
 # Light that a ray runs into
@@ -176,15 +187,16 @@ def _direct_light(path: Path, light: LightSample, bsdf: Evaluation) -> Color:
 
 
 @kernel
-def _shadow_ray(surface: SurfacePoint, light: LightSample, source: Int) -> Ray:
-    origin = step_off(surface, light.direction)
-    endless = Ray(origin, light.direction, INFINITY, source)
-    return select(light.is_endless, endless, Ray(origin, light.end - origin, SHADOW_REACH, source))
+def _shadow_ray(surface: SurfacePoint, hit: Hit, light: LightSample) -> Ray:
+    endless = leaving(surface, hit, light.direction, INFINITY)
+    return select(
+        light.is_endless, endless, replace(endless, direction=light.end - endless.origin, limit=SHADOW_REACH)
+    )
 
 
 @kernel
 def transmittance(shadow_hit: Hit) -> Color:
-    """The share of the light that gets along a shadow ray. Every surface is opaque to it."""
+    """The share of the light that gets along a shadow ray, in a scene without gaps."""
     return select(shadow_hit.distance == BLOCKED, ZERO, ONE)
 
 
@@ -204,13 +216,24 @@ def _bounced(path: Path, bounce: Bounce, u: VertexNumbers) -> Path:
 
 
 @kernel
-def _roulette(path: Path, vertex: Int) -> tuple[Path, Mask]:
+def _greatest_survival(bounce: Bounce, vertex: Int) -> Float:
+    """The chance of reaching a vertex falls as its inverse square, slower than light does in any room.
+
+    With a fixed chance at each vertex, a room that is white enough has infinite variance, and comes out dark.
+    """
+    is_trapped = is_delta(bounce.pdf) & (largest(bounce.weight) * square(bounce.eta) > LOSSLESS)
+    pace = select(is_trapped, vertex + (TRAPPED_PACE - LONG_PATH), vertex)
+    return select(vertex > select(is_trapped, LONG_PATH, LONG_DIFFUSE_PATH), 1 - 2 / to_float(pace), 1.0)
+
+
+@kernel
+def _roulette(path: Path, bounce: Bounce, vertex: Int) -> tuple[Path, Mask]:
     """End dim paths at random and boost the rest (Arvo and Kirk 1990).
 
     One number, rescaled at each survival, serves the whole path, so path lengths are stratified too.
     """
     brightness = largest(abs(path.throughput)) * square(path.eta) / ROULETTE_THROUGHPUT
-    survival = minimum(brightness, select(vertex > LONG_PATH, MAX_SURVIVAL, 1.0))
+    survival = minimum(brightness, _greatest_survival(bounce, vertex) if any(vertex > LONG_PATH) else 1.0)
     boosted = replace(path, throughput=path.throughput / survival, roulette_u=path.roulette_u / survival)
     plays = vertex >= ROULETTE_DEPTH
     return select(plays, boosted, path), ~plays | (path.roulette_u < survival)
@@ -245,9 +268,7 @@ def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers
     onward = _bounced(path, bsdf.bounce, u)
     alive = scatters & is_lit(onward.throughput)
     if any(scatters & (path.depth >= ROULETTE_DEPTH)):
-        onward, survives = _roulette(onward, path.depth)
+        onward, survives = _roulette(onward, bsdf.bounce, path.depth)
         alive &= survives
-    # A ray skips the triangle that it leaves, unless instances share that triangle's number.
-    source = select(hit.instance == NOTHING, hit.primitive, NOTHING)
-    next_ray = Ray(step_off(surface, bsdf.bounce.wi), bsdf.bounce.wi, INFINITY, source)
-    return Step(emission, direct, _shadow_ray(surface, light, source), next_ray, onward, alive)
+    next_ray = leaving(surface, hit, bsdf.bounce.wi, INFINITY)
+    return Step(emission, direct, _shadow_ray(surface, hit, light), next_ray, onward, alive)

@@ -1,7 +1,8 @@
 """Tracing paths as a GPU likes it: each thread follows one path at a time, from the camera to its end."""
 
-from tracer.lanes import UP, ZERO, Bundle, Table, Thread, kernel, select
+from tracer.lanes import ONE, UP, ZERO, Bundle, Color, Int, Table, Thread, kernel, select
 from tracer.transport import estimator
+from tracer.transport.crossing import NO_TRAIL, meet, shadow_crossing
 from tracer.transport.dimensions import SamplePoint, Sampling, vertex_numbers
 from tracer.transport.estimator import Path, is_lit
 from tracer.transport.geometry.descent import Stacks, new_stacks, trace_alone
@@ -22,15 +23,28 @@ def new_workspace(scene: PackedScene, paths: int, threads: int) -> Workspace:
 
 
 @kernel
+def _transmittance(scene: PackedScene, work: Workspace, thread: Thread, ray: Ray, crossings: Int) -> Color:
+    share = ONE
+    while True:
+        hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, not scene.has_gaps)
+        if not scene.has_gaps or hit.primitive == NOTHING:
+            return share * estimator.transmittance(hit)
+        passed, ray = shadow_crossing(scene, ray, hit, crossings > 0)
+        share, crossings = share * passed, crossings - 1
+        if not is_lit(share):
+            return ZERO
+
+
+@kernel
 def follow_paths(scene: PackedScene, sampling: Sampling, work: Workspace, job: Job, thread: Thread) -> None:
     """One loop serves all of a thread's paths, so it never waits for its neighbours' paths to end."""
     number, light, alive = thread.number, ZERO, False
-    ray, path = NO_RAY, NO_PATH
+    ray, path, trail = NO_RAY, NO_PATH, NO_TRAIL
     while number < len(job.pixels) * job.samples:
         if not alive:
             pixel, index = pixel_and_index(job, number)
             ray, path = estimator.start(scene, sampling, number, pixel, index)
-            light = ZERO
+            light, trail = ZERO, NO_TRAIL
         hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, False)
         matters, alive = estimator.matters(scene, hit, path), False
         if matters and estimator.passes_through(scene, hit, path):
@@ -39,13 +53,22 @@ def follow_paths(scene: PackedScene, sampling: Sampling, work: Workspace, job: J
             light += estimator.miss(scene, ray, path)
         elif matters:
             u = vertex_numbers(sampling, path.point, path.depth)
+            crosses, onward_ray, onward_path = False, ray, path
+            if scene.has_gaps:
+                meeting = meet(scene, ray, hit, path, u, trail, True)
+                ray, hit, u, trail = meeting.ray, meeting.hit, meeting.u, meeting.trail
+                crosses, onward_ray, onward_path = (
+                    bool(meeting.crosses),
+                    meeting.onward_ray,
+                    meeting.onward_path,
+                )
             step = estimator.advance(scene, ray, hit, path, u, True)
             light += step.emission
             if is_lit(step.direct):
-                shadow_hit = trace_alone(scene.geometry, work.stacks, thread.number, step.shadow_ray, True)
-                transmittance = estimator.transmittance(shadow_hit)
+                transmittance = _transmittance(scene, work, thread, step.shadow_ray, trail.shadow_crossings)
                 light += select(is_lit(transmittance), step.direct * transmittance, 0.0)
-            ray, path, alive = step.ray, step.path, bool(step.alive)
+            ray, path = select(crosses, onward_ray, step.ray), select(crosses, onward_path, step.path)
+            alive = crosses or bool(step.alive)
         if not alive:
             work.radiance[number] = Deposit(light, number)
             number += thread.count

@@ -7,6 +7,7 @@ from tracer import scene as model
 from tracer.lanes import Bundle, Int, Mask, Record, Table, current_target, kernel
 from tracer.scene.shapes import AnySurface
 from tracer.transport.camera import PackedCamera, pack_camera
+from tracer.transport.geometry.grading import details_of
 from tracer.transport.geometry.meshes import cube_as_mesh
 from tracer.transport.geometry.rays import NOTHING, Hit
 from tracer.transport.geometry.world import Geometry, pack_world
@@ -23,6 +24,7 @@ class Appearance(Record):
     material: MaterialLink
     light: Int
     takes_light: Mask
+    first_gap_factor: Int
 
 
 class PackedScene(Bundle):
@@ -37,6 +39,8 @@ class PackedScene(Bundle):
     queue_count: Int
     max_depth: Int
     hide_emitters: Mask
+    has_gaps: Mask
+    crossings_count: Mask
 
 
 @kernel
@@ -70,6 +74,7 @@ def _view(scene: model.Scene) -> dict[str, Any]:
         "camera": pack_camera(scene.camera, scene.film),
         "max_depth": max_depth,
         "hide_emitters": scene.hide_emitters,
+        "crossings_count": scene.crossings_count,
     }
 
 
@@ -80,17 +85,21 @@ def pack_scene(scene: model.Scene, node_width: int | None = None) -> PackedScene
     for shape in shapes:
         emits = shape.emission is not None
         material = shape.material or (BLACK if emits else GREY)
+        link, light = library.link(material), lights if emits else NOTHING
         rows.append(
-            Appearance(library.link(material), lights if emits else NOTHING, library.takes_light(material))
+            Appearance(link, light, library.takes_light(material), library.gaps.first_factor(material))
         )
         lights += emits
     materials, appearances = library.packed(), Table.of(Appearance, rows)
 
     with_uv = textures.in_use or library.needs_tangents
+    details = details_of(shapes[: len(groups[0])])
     for number, shape in enumerate(shapes):
-        if isinstance(shape, model.Cube) and (with_uv or shape.emission is not None):
+        if isinstance(shape, model.Cube) and (
+            with_uv or shape.emission is not None or number in details.vast
+        ):
             shapes[number] = cube_as_mesh(shape)
-    world = pack_world(shapes, groups, instances, with_uv, node_width or current_target().node_width)
+    world = pack_world(shapes, groups, instances, details, with_uv, node_width or current_target().node_width)
 
     routes = 2 * (appearances.array["material"]["kind"] - LAYERED) + (appearances.array["light"] != NOTHING)
     return PackedScene(
@@ -99,6 +108,7 @@ def pack_scene(scene: model.Scene, node_width: int | None = None) -> PackedScene
         lighting=pack_lighting(scene, shapes, world, textures),
         appearances=appearances,
         routes=Table(routes[world.shape_of_primitive]).frozen(),
+        has_gaps=bool(library.gaps),
         queue_count=len(materials.kinds) + 1,
         **_view(scene),
     )

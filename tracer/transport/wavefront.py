@@ -29,6 +29,7 @@ from tracer.lanes import (
     to_int,
 )
 from tracer.transport import estimator
+from tracer.transport.crossing import NO_TRAIL, Trail, meet, shadow_crossing
 from tracer.transport.dimensions import Sampling, VertexNumbers, vertex_numbers
 from tracer.transport.estimator import Path, is_lit
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
@@ -68,6 +69,8 @@ class Wave(Bundle):
     pending: Queue[Deposit]
     radiance: Table[Deposit]
     tracing: Tracing
+    trails: Table[Trail]
+    """By the path's number. Only a scene with gaps touches them."""
 
 
 def new_wave(scene: PackedScene) -> Wave:
@@ -82,6 +85,7 @@ def new_wave(scene: PackedScene) -> Wave:
         pending=Queue.zeros(Deposit, WAVE),
         radiance=Table.zeros(Deposit, WAVE),
         tracing=new_tracing(scene.geometry),
+        trails=Table.zeros(Trail, WAVE),
     )
 
 
@@ -102,6 +106,8 @@ def _start(scene: PackedScene, sampling: Sampling, wave: Wave, job: Job, first: 
         store_batch(wave.paths, start, path)
     for number in range(count):
         wave.radiance[number] = Deposit(Color(0, 0, 0), 0)
+    for number in range(count if scene.has_gaps else 0):
+        wave.trails[number] = NO_TRAIL
 
 
 @routine
@@ -172,12 +178,29 @@ def _draw_numbers(scene: PackedScene, sampling: Sampling, wave: Wave, first: int
 
 
 @routine
+def _meet_gaps(scene: PackedScene, wave: Wave, first: int, end: Int, alive: Int) -> Int:
+    """Send on those arrivals that cross. Returns how many paths go on, with those `alive` already."""
+    for start in range(first, end, lane_count()):
+        arrival, active = batch_at(wave.arrivals, start), start + lane_index() < end
+        path, u = arrival.path, batch_at(wave.numbers, start - first)
+        meeting = meet(scene, _ray_to(arrival), arrival.hit, path, u, wave.trails[path.number], active)
+        store_batch(wave.arrivals, start, replace(arrival, origin=meeting.ray.origin, hit=meeting.hit))
+        store_batch(wave.numbers, start - first, meeting.u)
+        store_rows(wave.trails, path.number, meeting.trail, active)
+        push(wave.rays, alive, meeting.onward_ray, meeting.crosses)
+        alive = push(wave.paths, alive, meeting.onward_path, meeting.crosses)
+    return alive
+
+
+@routine
 def _shade(scene: PackedScene, sampling: Sampling, wave: Wave, alive: Int) -> tuple[Int, Int]:
     """Returns how many paths go on, with those `alive` already, and how many shadow rays they cast."""
     shadows = to_int(0)
     for queue in range(scene.queue_count):
         first, end = queue * QUEUE_STRIDE, wave.queue_ends[queue]
         _draw_numbers(scene, sampling, wave, first, end)
+        if scene.has_gaps:
+            alive = _meet_gaps(scene, wave, first, end, alive)
         for start in range(first, end, lane_count()):
             arrival, active = batch_at(wave.arrivals, start), start + lane_index() < end
             u = batch_at(wave.numbers, start - first)
@@ -198,6 +221,26 @@ def _cast_shadows(scene: PackedScene, wave: Wave, count: Int) -> None:
         pending, active = batch_at(wave.pending, start), start + lane_index() < count
         transmittance = estimator.transmittance(batch_at(wave.tracing.hits, start))
         _deposit(wave, pending.number, pending.light * transmittance, active & is_lit(transmittance))
+
+
+@routine
+def _cast_shadows_through_gaps(scene: PackedScene, wave: Wave, count: Int) -> None:
+    """From one surface to the next. The rays that go on overwrite only entries that have been dealt with."""
+    crossings = to_int(0)
+    while count > 0:
+        trace(scene.geometry, wave.tracing, wave.shadow_rays, count, False)
+        onward = to_int(0)
+        for start in range(0, count, lane_count()):
+            pending, hit = batch_at(wave.pending, start), batch_at(wave.tracing.hits, start)
+            active = start + lane_index() < count
+            _deposit(wave, pending.number, pending.light, active & (hit.primitive == NOTHING))
+            active &= crossings < wave.trails[pending.number].shadow_crossings
+            passed, rest = shadow_crossing(scene, batch_at(wave.shadow_rays, start), hit, active)
+            push(wave.shadow_rays, onward, rest, is_lit(passed))
+            onward = push(
+                wave.pending, onward, replace(pending, light=pending.light * passed), is_lit(passed)
+            )
+        count, crossings = onward, crossings + 1
 
 
 @routine
@@ -223,5 +266,8 @@ def trace_paths(scene: PackedScene, sampling: Sampling, wave: Wave, job: Job) ->
             trace(scene.geometry, wave.tracing, wave.rays, alive, False)
             alive = _sort(scene, wave, alive)
             alive, shadows = _shade(scene, sampling, wave, alive)
-            _cast_shadows(scene, wave, shadows)
+            if scene.has_gaps:
+                _cast_shadows_through_gaps(scene, wave, shadows)
+            else:
+                _cast_shadows(scene, wave, shadows)
         _develop(wave, job, first, count)

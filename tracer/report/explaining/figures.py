@@ -29,7 +29,6 @@ from tracer.report.tables import figure as as_text
 
 WIDTH = 9.6
 """In inches."""
-MOST_POINTS = 4096
 REACH_SCALE = Scale(
     REACH_COLORS,
     0,
@@ -153,7 +152,7 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
         _ring(image, pixel)
         strips = list[Axes]()
         for row, key in enumerate(portraits.points):
-            points, color = portraits.points[key][number, :MOST_POINTS], colors[key[0]]
+            points, color = portraits.points[key][number], colors[key[0]]
             for column, (pair, picture) in enumerate(zip(portraits.pairs, pictures, strict=True)):
                 axes = figure.add_subplot(grid[row, 1 + column], xticks=[], yticks=[])
                 axes.imshow(picture, origin="lower", extent=(0, 1, 0, 1), interpolation="none")
@@ -166,12 +165,15 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
                     edgecolor="white",
                     linewidths=min(size / 25, 0.9),
                     clip_on=False,
+                    rasterized=len(points) > 1024,
                 )
                 axes.set(xlim=(0, 1), ylim=(0, 1))
                 axes.spines[:].set_visible(True)
                 if column == 0:
                     axes.set_ylabel(
-                        shortened(key[0], 20), weight="bold", size=11 if len(key[0]) < 14 else 8.5
+                        shortened(key[0], 20) + "\n(biased)" * (key[0] in found.study.barred),
+                        weight="bold",
+                        size=11 if len(key[0]) < 14 else 8.5,
                     )
                 if row == 0:
                     alone = shares.alone(pair).value

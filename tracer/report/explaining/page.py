@@ -27,7 +27,7 @@ from tracer.report.explaining.words import NOTE, tables_of, verdict_on
 from tracer.report.page import data_url, deflated, packed, whole_page
 from tracer.samplers.layouts import meaning_of
 
-LONGEST_SIDE = 640
+LONGEST_SIDE = 512
 
 
 def _preview(picture: np.ndarray) -> str:
@@ -66,6 +66,7 @@ def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
         "side": grid.pictures.shape[2],
         "pictures": deflated(integrand_pictures(replace(grid, pictures=despeckled(grid.pictures))).tobytes()),
         "means": packed(grey(grid.means)),
+        "sampler": next(iter(found.study.contests[found.spp].order), found.study.baseline_name),
         "spp": found.spp,
         "colors": list(sampler_colors(name for name, _ in grid.points).items()),
         "draws": [

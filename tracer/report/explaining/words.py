@@ -11,10 +11,11 @@ from tracer.report.tables import Cell, TextTable, figure, measured, ranked
 from tracer.report.verdict import listing
 from tracer.samplers.layouts import meaning_of
 
-NOTABLE_SHARE, MOST_NAMED = 0.03, 3
+NOTABLE_SHARE, MOST_NAMED, CLOSE_SECOND = 0.03, 3, 0.8
 NOTE = (
     "Alone: the share of the relative variance that stratifying this decision perfectly would remove. "
-    "Total: the share that it takes part in, with others or without. Reach: the gain if the first were gone. "
+    "Total: the share that it takes part in, with others or without. "
+    "Reach: the gain from stratifying it perfectly. "
     "± is half the 95% interval, and * marks a figure that a few samples decide. As in a study, samples "
     "count up to a brightness of {cap:g}."
 )
@@ -59,16 +60,16 @@ def share_table(found: Diagnosis) -> TextTable:
     rows = [
         [
             Cell(name, name),
-            Cell(meaning_of(name), meaning_of(name)),
             _share_cell(shares.alone(name)),
             _share_cell(shares.total(name)),
             _reach_cell(shares.reach(name)),
+            Cell(meaning_of(name), meaning_of(name)),
         ]
         for name in shares.names
     ]
-    everything = [Cell("all", "all"), Cell("each of these by itself", ""), _share_cell(_together(shares))]
-    rows.append([*everything, Cell(""), _reach_cell(shares.reach(*shares.names))])
-    headings = ["decision", "what it chooses", "alone", "total", "reach"]
+    everything = [Cell("all", "all"), _share_cell(_together(shares)), Cell("")]
+    rows.append([*everything, _reach_cell(shares.reach(*shares.names)), Cell("each of these by itself", "")])
+    headings = ["decision", "alone", "total", "reach", "what it chooses"]
     return TextTable(f"{found.study.name}: where the noise comes from", headings, rows)
 
 
@@ -86,7 +87,8 @@ def _removed(entry: Entry) -> Estimate:
 def _of_the_reach(entry: Entry, shares: Shares) -> float:
     """What it removes, over what stratifying each decision by itself could."""
     removable = _together(shares)
-    return _removed(entry).value / removable.value if removable.low > 0 and not entry.biased else NAN
+    is_sure = removable.low > 0 and entry.statistics["gain"].reliable and not entry.biased
+    return _removed(entry).value / removable.value if is_sure else NAN
 
 
 def sampler_table(found: Diagnosis) -> TextTable:
@@ -111,7 +113,14 @@ def tables_of(found: Diagnosis) -> list[TextTable]:
 
 def _source(found: Diagnosis) -> str:
     shares = found.shares
-    name = max(shares.names, key=lambda name: shares.total(name).value)
+    name, *others = sorted(shares.names, key=lambda name: -shares.total(name).value)
+    if others and shares.total(others[0]).value > CLOSE_SECOND * shares.total(name).value:
+        both = [f"{one} ({meaning_of(one)})" for one in (name, others[0])]
+        totals = [percent(shares.total(one).value) for one in (name, others[0])]
+        return (
+            f"On {found.study.name}, the noise comes above all from {listing(both)}, which take part in "
+            + f"{listing(totals)} of the variance."
+        )
     total, alone = shares.total(name).value, shares.alone(name).value
     amount = "all" if alone > 0.995 else "most" if total > 0.5 else "the largest part"
     detail = f": it takes part in {percent(total)} of the variance, and makes {percent(alone)} alone" * (
@@ -145,9 +154,11 @@ def _achievements(found: Diagnosis) -> str:
         if math.isfinite(part := _of_the_reach(entry, found.shares)):
             gain, of_what = (
                 figure(entry.statistics["gain"].value),
-                " of the variance within reach" * (not parts),
+                " of the variance within reach" * ("%" not in "".join(parts)),
             )
             parts.append(f"{entry.sampler} gains {gain}× ({part:.0%}{of_what})")
+        elif entry.rank.place:
+            parts.append(f"{entry.sampler} gains roughly {entry.statistics['gain'].value:.2g}×")
     return f"At {found.spp} spp, {listing(parts)}." if parts else ""
 
 
@@ -157,6 +168,10 @@ def verdict_on(found: Diagnosis) -> str:
     sentences = [_source(found), _prospects(found.shares), _achievements(found)]
     if not found.shares.total(found.shares.names[0]).reliable:
         sentences.append("A few bright samples decide these shares, so they are rough.")
+    if any(entry.rank.place and not entry.statistics["gain"].reliable for entry in _rivals(found)):
+        sentences.append("A few pixels decide the rough gains, which need a larger image.")
+    if fixed := [entry.sampler for entry in _rivals(found) if not entry.run.randomised]:
+        sentences.append(f"Left out as not randomised, and so without a variance: {listing(fixed)}.")
     if found.study.barred:
         sentences.append(f"Left out as biased: {listing(found.study.barred)}.")
     return " ".join(filter(None, sentences))

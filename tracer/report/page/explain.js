@@ -11,7 +11,7 @@ function nearest(x, y) {
   return distances.indexOf(Math.min(...distances));
 }
 
-const state = { map: 0, pixel: nearest(...data.start), sampler: samplers.at(-1), count: counts.includes(data.spp) ? data.spp : counts.at(-1), pinned: false };
+const state = { map: 0, pixel: nearest(...data.start), sampler: data.sampler, count: counts.includes(data.spp) ? data.spp : counts.at(-1), pinned: false };
 const motion = { shown: [], from: [], started: -Infinity };
 
 const panels = data.pairs.map(({ meaning }) => {

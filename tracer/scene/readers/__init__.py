@@ -40,7 +40,10 @@ def _locate(source: str | Path) -> Path:
 
 
 def load_scene(
-    source: str | Path, parameters: Mapping[str, object] | None = None, integrator: str | None = None
+    source: str | Path,
+    parameters: Mapping[str, object] | None = None,
+    integrator: str | None = None,
+    needs_camera: bool = True,
 ) -> Scene:
     """Read a scene into the model.
 
@@ -52,6 +55,8 @@ def load_scene(
         Values for the file's `$name`, like `-D name=value`.
     integrator
         "path" or "direct", in place of the one that a Mitsuba scene names.
+    needs_camera
+        False accepts a Mitsuba scene with no sensor, to which you will give a camera.
     """
     if integrator not in (None, "path", "direct"):
         raise TracerError(f"Unknown integrator {integrator!r}. Choose path or direct.")
@@ -61,6 +66,10 @@ def load_scene(
     reader = import_module(f"{__name__}.{READERS[path.suffix.lower()]}")
     texts = {name: str(value) for name, value in (parameters or {}).items()}
     scene: Scene = reader.read(path, texts, any_integrator=integrator is not None)
+    if needs_camera and path.suffix.lower() == ".xml" and "camera" not in scene.model_fields_set:
+        raise TracerError(
+            f"{path}: the scene has no <sensor>. Add one, or place a camera with --origin and --target."
+        )
     if integrator == "direct":
         scene = scene.model_copy(update={"max_depth": 2})
     # Published scenes are nearly all called scene.xml, and it is their folder that tells them apart.

@@ -34,7 +34,8 @@ from tracer.lanes import (
 from tracer.transport.geometry.rays import ROUNDING, Ray, SurfacePoint
 from tracer.transport.warps import square_to_cap, square_to_disk
 
-RECTANGLE, DISK, CUBE, SPHERE, CYLINDER = range(5)
+RECTANGLE, DISK, CUBE, SPHERE, CYLINDER, PLANET = range(6)
+"""A planet is a sphere that is measured from its north pole, where float32 then keeps its digits."""
 FORMS = {"rectangle": RECTANGLE, "disk": DISK, "cube": CUBE, "sphere": SPHERE, "cylinder": CYLINDER}
 EDGE = 1 + 4 * ROUNDING
 """Rectangles overlap their neighbours by a hair, so that no ray slips between two that abut."""
@@ -62,11 +63,11 @@ def analytic_bounds(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     form = rows["form"][:, None]
     across = np.where(np.isin(form, (RECTANGLE, CUBE)), abs(x) + abs(y), np.hypot(x, y))
     half = np.select(
-        [form == SPHERE, form == CUBE, form == CYLINDER],
+        [np.isin(form, (SPHERE, PLANET)), form == CUBE, form == CYLINDER],
         [np.hypot(across, z), across + abs(z), across + abs(z) / 2],
         across,
     )
-    centre = rows["origin"] + (form == CYLINDER) * z / 2
+    centre = rows["origin"] + (form == CYLINDER) * z / 2 - (form == PLANET) * z
     return centre - half * EDGE, centre + half * EDGE
 
 
@@ -116,6 +117,17 @@ def _hit_round(form: Int, origin: Vec3, direction: Vec3) -> Float:
 
 
 @kernel
+def _hit_planet(origin: Vec3, direction: Vec3) -> Float:
+    """Neither the height above the surface nor the smaller root is a difference of large numbers."""
+    height, slope = dot(origin, origin) + 2 * origin.z, dot(origin, direction) + direction.z
+    larger = -slope - copysign(
+        sqrt(slope * slope - dot(direction, direction) * height), slope
+    )  # NaN for a miss.
+    one, other = height / larger, larger / dot(direction, direction)
+    return select(larger == larger, _ahead(minimum(one, other), maximum(one, other)), INFINITY)
+
+
+@kernel
 def intersect_analytic(shape: Analytic, ray: Ray) -> Float:
     """The distance to the shape along the ray, or infinity."""
     origin = to_world(shape.inverse_axes, ray.origin - shape.origin)
@@ -127,6 +139,8 @@ def intersect_analytic(shape: Analytic, ray: Ray) -> Float:
         distance = select(shape.form == CUBE, _hit_cube(origin, direction), distance)
     if any(shape.form >= SPHERE):
         distance = select(shape.form >= SPHERE, _hit_round(shape.form, origin, direction), distance)
+        if any(shape.form == PLANET):
+            distance = select(shape.form == PLANET, _hit_planet(origin, direction), distance)
     return distance
 
 
@@ -181,6 +195,10 @@ def analytic_surface(shape: Analytic, near: Vec3, with_uv: Mask) -> SurfacePoint
         outward = normalize(near - UP * height)
         point = select(shape.form >= SPHERE, outward + UP * height, point)
         normal = select(shape.form >= SPHERE, outward, normal)
+        if any(shape.form == PLANET):
+            upward = normalize(near + UP)
+            point = select(shape.form == PLANET, near - upward * (dot(near, near) / 2 + near.z), point)
+            normal = select(shape.form == PLANET, upward, normal)
 
     axes = shape.axes
     world_normal = normalize(to_local(shape.inverse_axes, normal)) * shape.facing

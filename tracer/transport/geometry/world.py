@@ -7,8 +7,9 @@ import numpy as np
 from tracer import scene as model
 from tracer.lanes import Affine, Blocks, Bundle, Float, Frame, Int, Mask, Record, Table
 from tracer.scene.shapes import AnySurface
-from tracer.transport.geometry.analytic import FORMS, Analytic, analytic_bounds, pack_analytic
+from tracer.transport.geometry.analytic import FORMS, PLANET, Analytic, analytic_bounds, pack_analytic
 from tracer.transport.geometry.building import Box
+from tracer.transport.geometry.grading import Details, graded, pole_of
 from tracer.transport.geometry.hierarchy import build
 from tracer.transport.geometry.meshes import Triangle, Vertex, place_mesh, vertex_count
 from tracer.transport.geometry.rays import NOTHING
@@ -104,6 +105,7 @@ def pack_world(
     shapes: list[AnySurface],
     groups: list[range],
     instances: list[tuple[int, np.ndarray]],
+    details: Details,
     with_uv: bool,
     width: int,
 ) -> World:
@@ -117,13 +119,16 @@ def pack_world(
         for number in groups[group]:
             if not isinstance(shape := shapes[number], model.Mesh):
                 primitives[number] = range(len(analytic), len(analytic) + 1)
-                form = FORMS[shape.type]
-                analytic.append(pack_analytic(form, matrix @ shape.placement(), number, shape.flip_normals))
+                form, placement = FORMS[shape.type], matrix @ shape.placement()
+                if number in details.vast and (pole := pole_of(shape, details)) is not None:
+                    form, placement = PLANET, pole
+                analytic.append(pack_analytic(form, placement, number, shape.flip_normals))
     table = Table.of(Analytic, analytic)
 
     vertices, triangles, ranges = _pack_meshes(
         [(n, s) for n, s in enumerate(shapes) if isinstance(s, model.Mesh)]
     )
+    vertices, triangles, ranges = graded(vertices, triangles, ranges, details)
     primitives |= {n: range(r.start + len(table), r.stop + len(table)) for n, r in ranges.items()}
     owned = [[ranges[number] for number in group if number in ranges] for group in groups]
     spans = [range(parts[0].start, parts[-1].stop) if parts else range(0) for parts in owned]

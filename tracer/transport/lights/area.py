@@ -10,8 +10,10 @@ from tracer.lanes import (
     dot,
     frame_around,
     kernel,
+    largest,
     length,
     normalize,
+    replace,
     safe_sqrt,
     select,
     square,
@@ -19,7 +21,7 @@ from tracer.lanes import (
 )
 from tracer.transport.geometry.analytic import analytic_surface, sample_analytic
 from tracer.transport.geometry.meshes import triangle_surface
-from tracer.transport.geometry.rays import SurfacePoint, step_off
+from tracer.transport.geometry.rays import ROUNDING, SurfacePoint, step_off
 from tracer.transport.geometry.world import Geometry
 from tracer.transport.lights.base import LightRow, LightSample
 from tracer.transport.textures import Textures, color_at
@@ -89,6 +91,8 @@ def sample_area(
         surface = select(is_analytic, surface, triangle_surface(a, b, c, square_to_triangle(u), 0, with_uv))
     direction = normalize(surface.point - origin)
     radiance = emitted(textures, light, surface, -direction)
+    # A shadow ray from afar is no more exact than its length allows.
+    blurred = replace(surface, error=surface.error + ROUNDING * largest(abs(surface.point - origin)))
     return LightSample(
-        direction, radiance, area_pdf(light, origin, surface), True, step_off(surface, -direction)
+        direction, radiance, area_pdf(light, origin, surface), True, step_off(blurred, -direction)
     )

@@ -92,7 +92,7 @@ def pack_lighting(
         choices.array["light"] = np.repeat(chosen, [len(sources[number].primitives) for number in chosen])
         choices.array["primitive"] = np.concatenate([sources[number].primitives for number in chosen])
     rows = (dataclasses.replace(s.row, probability=p) for s, p in zip(sources, probabilities, strict=True))
-    shares, _ = pack_distributions(
+    shares = pack_distributions(
         np.hstack([probabilities[n] * sources[n].shares for n in chosen] or [1])[None]
     )
     return Lighting(

@@ -39,7 +39,7 @@ from tracer.lanes import (
 )
 from tracer.scene.assets.images import linear_pixels
 from tracer.scene.base import LUMINANCE
-from tracer.transport.distributions import Distributions, pack_distributions, pick
+from tracer.transport.distributions import Distributions, bands, pack_distributions, pick, shares_of
 
 FLOOR = 0.02
 """Every cell gets this share of the mean brightness, so that none is too rare for a float32 to choose."""
@@ -89,24 +89,34 @@ def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sk
     """The sky, and its mean radiance if it is to be sampled as a light."""
     if not isinstance(light, model.EnvironmentMap):
         return Plugin(constant_sky, Uniform(Color(*light.radiance) if light else Color(0, 0, 0))), 0.0
-    pixels = linear_pixels(light.pixels) * np.float32(light.scale)
-    pixels = np.pad(pixels, [(0, max(3 - len(pixels), 0)), (0, 0), (0, 0)], mode="edge")
-    pixels = np.concatenate([pixels, pixels[:, :1]], axis=1)
-    height, width = len(pixels) - 1, pixels.shape[1] - 1
-
-    brightness = np.abs(pixels) @ np.array(LUMINANCE, np.float32)
-    cells = (brightness[:-1, :-1] + brightness[1:, :-1] + brightness[:-1, 1:] + brightness[1:, 1:]) / 4
-    sine = np.sin((np.arange(height, dtype=np.float32) + 0.5) * np.pi / height)[:, None]
-    mean = float((cells * sine).mean(dtype=float) / sine.mean())
-    # BSDF sampling finds light of average brightness well, so aim only at the excess (Karlík et al. 2019).
-    weights = (np.maximum(cells - np.float32(mean), 0) + (FLOOR * mean or 1)) * sine
-    rows, row_shares = pack_distributions(weights.sum(axis=1)[None])
-    columns, column_shares = pack_distributions(weights)
-
+    rows_given, width = light.pixels.shape[:2]
+    height = max(rows_given, 3) - 1
     texels = Table.zeros(SkyTexel, (height + 1) * (width + 1))
     grid = texels.array.reshape(height + 1, width + 1)
-    grid["radiance"] = pixels
-    grid["density"][:-1, :-1] = row_shares.T * column_shares * (width * height)
+    # A band of rows at a time, since a copy of a large map takes gigabytes.
+    for band in bands(rows_given, width):
+        grid["radiance"][band, :-1] = linear_pixels(light.pixels[band]) * np.float32(light.scale)
+    grid["radiance"][rows_given:] = grid["radiance"][rows_given - 1]
+    grid["radiance"][:, -1] = grid["radiance"][:, 0].copy()
+
+    weights, sine = (
+        grid["density"][:-1, :-1],
+        np.sin((np.arange(height, dtype=np.float32) + 0.5) * np.pi / height),
+    )
+    for band in bands(height, width):
+        brightness = np.abs(grid["radiance"][band.start : band.stop + 1]) @ np.array(LUMINANCE, np.float32)
+        weights[band] = (
+            brightness[:-1, :-1] + brightness[1:, :-1] + brightness[:-1, 1:] + brightness[1:, 1:]
+        ) / 4
+    mean = float(weights.mean(axis=1, dtype=float) @ sine / height / sine.mean())
+    for band in bands(height, width):
+        # BSDF sampling finds light of average brightness well, so aim at the excess (Karlík et al. 2019).
+        weights[band] = (np.maximum(weights[band] - np.float32(mean), 0) + (FLOOR * mean or 1)) * sine[
+            band, None
+        ]
+    rows, columns = pack_distributions(weights.sum(axis=1)[None]), pack_distributions(weights)
+    for band in bands(height, width):
+        weights[band] = shares_of(rows)[:, band].T * shares_of(columns, band) * (width * height)
     inverse = np.linalg.inv(light.transform)
     axes = Affine.of(light.transform).axes, Affine.of(inverse).axes, abs(np.linalg.det(inverse))
     return Plugin(environment_map, Panorama(texels, rows, columns, width, height, *axes)), mean

@@ -13,6 +13,8 @@ from tracer.transport.texture_set import TextureSet
 
 DELTA_PDF = 0.0
 """Stands for the pdf of a delta lobe, such as a mirror's, whose direction light sampling can never find."""
+CAMERA_PDF = -1.0
+"""Stands for that of a ray that has not been scattered yet. It is a delta too."""
 
 
 class Query(Record):
@@ -68,7 +70,7 @@ class MaterialKind:
 
 @kernel
 def is_delta(pdf: Float) -> Mask:
-    return pdf == DELTA_PDF
+    return pdf <= DELTA_PDF
 
 
 @kernel

@@ -4,8 +4,8 @@ from typing import Any
 
 from tracer import scene as model
 from tracer.lanes import (
-    ONE,
     UP,
+    ZERO,
     Bundle,
     Color,
     Float,
@@ -105,7 +105,8 @@ def scatter_thin_dielectric(data: DielectricData, query: Query) -> Scattering:
 
 @kernel
 def scatter_null(data: DielectricData, query: Query) -> Scattering:
-    return Scattering(BLACK, Bounce(-query.wo, ONE, DELTA_PDF))
+    """A gap scatters nothing. `transport/crossing.py` takes a path through it."""
+    return Scattering(BLACK, Bounce(-query.wo, ZERO, DELTA_PDF))
 
 
 @kernel

@@ -4,7 +4,9 @@ Peeling them off before shading leaves one plain material for each lane.
 """
 
 from tracer.lanes import (
+    ONE,
     Bundle,
+    Color,
     Float,
     Frame,
     Int,
@@ -50,6 +52,7 @@ class Layer(Record):
     scale: Float = 1.0
     flips_invalid: Mask = False
     softens: Mask = False
+    by_channel: Mask = False
 
 
 class Shading(Record):
@@ -58,6 +61,8 @@ class Shading(Record):
     u: Vec2
     tilted: Mask = False
     softened: Mask = False
+    tint: Color = ONE
+    """A blend's weight in each channel, over the chance with which its part was chosen."""
 
 
 class Peeling(Record):
@@ -103,7 +108,9 @@ def peel_layers(data: LayerData, job: Peeling) -> Shading:
         layer = data.layers[shading.material.row]
         texel = data.textures(Lookup(layer.parameter.texture, surface.uv))
         color = select(layer.parameter.texture < 0, layer.parameter.value, texel.color)
-        second, rest = choose(shading.u, clamp(as_number(color), 0.0, 1.0))
+        chance = clamp(as_number(color), 0.0, 1.0)
+        second, rest = choose(shading.u, chance)
+        tint = select(second, clamp(color, 0.0, 1.0) / chance, (1 - clamp(color, 0.0, 1.0)) / (1 - chance))
         second = select(
             layer.action == BLEND, second, (layer.action == TWO_SIDED) & (dot(shading.frame.z, wo) < 0)
         )
@@ -130,6 +137,7 @@ def peel_layers(data: LayerData, job: Peeling) -> Shading:
             select(layer.action == BLEND, rest, shading.u),
             shading.tilted | tilts,
             shading.softened | (tilts & layer.softens),
+            select(layer.by_channel, shading.tint * tint, shading.tint),
         )
         shading = select(shading.material.kind == LAYERED, peeled, shading)
     return shading

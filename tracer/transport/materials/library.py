@@ -7,6 +7,7 @@ from tracer.lanes import (
     Bundle,
     Color,
     Float,
+    Int,
     Mask,
     Plugin,
     Table,
@@ -24,6 +25,7 @@ from tracer.lanes import (
 from tracer.transport.geometry.rays import SurfacePoint
 from tracer.transport.materials import KINDS
 from tracer.transport.materials.base import BLACK, Bounce, MaterialKind, Query, Scattering
+from tracer.transport.materials.gaps import GapQuery, GapSet
 from tracer.transport.materials.layers import (
     BLEND,
     BUMP_MAP,
@@ -52,6 +54,8 @@ class Materials(Bundle):
     kinds: list[Plugin[Query, Scattering]]
     peel: Plugin[Peeling, Shading]
     needs_tangents: Mask
+    transparency: Plugin[GapQuery, Color]
+    gap_kind: Int
 
 
 def _has_a_grain(material: Any) -> bool:
@@ -69,7 +73,7 @@ class MaterialLibrary:
         self._members: dict[MaterialKind, list[Any]] = {}
         self._layers: list[Layer] = []
         self._links: dict[int, MaterialLink] = {}
-        self.needs_tangents = False
+        self.needs_tangents, self.gaps = False, GapSet(textures)
 
     def link(self, material: Any) -> MaterialLink:
         if id(material) not in self._links:
@@ -96,7 +100,9 @@ class MaterialLibrary:
             case model.Blend():
                 return Layer(BLEND, inner, self.link(material.other), parameter(material.weight))
             case model.Masked():
-                return Layer(BLEND, self.link(GAP), inner, parameter(material.opacity))
+                return Layer(
+                    BLEND, self.link(GAP), inner, parameter(material.opacity), by_channel=material.by_channel
+                )
         action = BUMP_MAP if isinstance(material, model.BumpMap) else NORMAL_MAP
         options = (
             getattr(material, "scale", 1),
@@ -117,7 +123,23 @@ class MaterialLibrary:
             [kind.plugin(members, self._textures) for kind, members in self._members.items()],
             Plugin(peel_layers if self._layers else peel_nothing, layers),
             self.needs_tangents,
+            self.gaps.plugin(),
+            [*self._members, KIND_OF_MODEL[model.Null]].index(KIND_OF_MODEL[model.Null]),
         )
+
+
+@kernel
+def shading_at(
+    materials: Materials, material: MaterialLink, surface: SurfacePoint, wo: Vec3, u: Vec2, active: Mask
+) -> Shading:
+    """The one plain material that is left once `u` has chosen among the layers."""
+    normal = surface.shading_normal
+    shading = Shading(
+        material, frame_along(normal, surface.dp_du) if materials.needs_tangents else frame_around(normal), u
+    )
+    if any(active & (material.kind == LAYERED)):
+        shading = materials.peel(Peeling(shading, surface, wo, active))
+    return shading
 
 
 @kernel
@@ -132,12 +154,7 @@ def scatter(
     active: Mask,
 ) -> Scattering:
     """Evaluate the BSDF towards `wi`, and sample a bounce. All directions are in world space."""
-    normal = surface.shading_normal
-    shading = Shading(
-        material, frame_along(normal, surface.dp_du) if materials.needs_tangents else frame_around(normal), u
-    )
-    if any(active & (material.kind == LAYERED)):
-        shading = materials.peel(Peeling(shading, surface, wo, active))
+    normal, shading = surface.shading_normal, shading_at(materials, material, surface, wo, u, active)
     frame = facing(shading.frame, wo, shading.material.two_sided)
     query = Query(
         shading.material.row, surface.uv, to_local(frame, wo), to_local(frame, wi), shading.u, spare_u
@@ -152,7 +169,7 @@ def scatter(
         waiting &= ~alike
 
     light, bounce = found.evaluation, replace(found.bounce, wi=to_world(frame, found.bounce.wi))
-    if any(shading.tilted):
-        light = replace(light, value=light.value * terminator(shading, normal, wi))
-        bounce = replace(bounce, weight=bounce.weight * terminator(shading, normal, bounce.wi))
+    if any(active & (material.kind == LAYERED)):
+        light = replace(light, value=light.value * shading.tint * terminator(shading, normal, wi))
+        bounce = replace(bounce, weight=bounce.weight * shading.tint * terminator(shading, normal, bounce.wi))
     return Scattering(light, bounce)

@@ -10,7 +10,7 @@ from tracer.scene.readers.mitsuba.values import numbers_in
 from tracer.scene.spectra import WAVELENGTHS, black_body, spectrum_to_rgb
 
 MATERIALS = materials.MATERIAL_TYPES | {"bump": materials.BumpMap}
-TEXTURES = ("bitmap", "checkerboard", "scale")
+TEXTURES = ("bitmap", "checkerboard", "scale", "rawconstant")
 SPECTRA = ("uniform", "d65", "srgb", "blackbody", "regular", "irregular")
 LIGHTS: dict[str, Any] = {
     "point": lights.PointLight,
@@ -68,6 +68,8 @@ def material(found: Properties) -> Any:
     given |= zip(
         nested, found.take_children("bsdf", len(nested), len(nested)) if nested else (), strict=False
     )
+    if model is materials.Masked:
+        given["by_channel"] = found.node.legacy
     if issubclass(model, materials.Opaque):
         given["two_sided"] = False
     if issubclass(model, materials.Metallic):
@@ -106,6 +108,10 @@ def _scaled(found: Properties) -> Any:
 def texture(found: Properties) -> Any:
     if found.node.type == "scale":
         return _scaled(found)
+    if found.node.type == "rawconstant":
+        value = found.take("value", 1.0, float | int | list | tuple | np.ndarray)
+        found.finish()
+        return np.broadcast_to(value, 3).tolist()
     if found.node.legacy:
         both = found.take("uvscale", 1.0, float | int)
         size, offset = (
@@ -158,6 +164,10 @@ def spectrum(found: Properties, emitted: bool) -> Any:
 def emitter(found: Properties) -> Any:
     """A light, or for an area emitter the keys that it adds to its shape."""
     kind = found.node.type
+    if found.values.get("sampling_weight") == 0 and kind in ("point", "spot", "directional"):
+        found.note(
+            "With a sampling_weight of 0 Mitsuba never finds this light. Here it shines.", "sampling_weight"
+        )
     if kind == "area":
         radiance = found.take("radiance", 1.0)
         found.finish()

@@ -37,7 +37,8 @@ NOT_SURFACES = ("medium", "phase", "volume", "subsurface", "animation")
 DEFAULT_MATERIAL = Diffuse(two_sided=False)
 DEFAULT_FILM: dict[str, Any] = {"width": 768, "height": 576, "filter": "gaussian"}
 DEFAULT_CLIPPING = {"near_clip": 1e-2, "far_clip": 1e4}
-DEFAULT_SAMPLES = 4
+DEFAULT_SAMPLES, PRB_DEPTH = 4, 6
+STRATEGIES = {"emitter_samples", "bsdf_samples", "shading_samples"}
 
 
 def _shape(found: Properties) -> Any:
@@ -63,7 +64,11 @@ def _shape(found: Properties) -> Any:
     if kind == "ply" and found.node.legacy:
         found.take("srgb")
     shape = found.build(SHAPES[kind], **given)
-    if kind == "sphere" and np.linalg.det(shape.transform) < 0:  # In Mitsuba a mirror turns it inside out.
+    if kind == "sphere" and found.node.legacy:
+        # 0.x takes the scale out of toWorld and gives it to the radius alone.
+        size = float(np.linalg.norm(shape.transform[:3, 0]))
+        return shape.model_copy(update={"center": tuple(part / size for part in shape.center)})
+    if kind == "sphere" and np.linalg.det(shape.transform) < 0:  # In Mitsuba 3 a mirror turns it inside out.
         return shape.model_copy(update={"flip_normals": not shape.flip_normals})
     return _with_own_materials(found, shape) if wants_mtl and not materials else shape
 
@@ -119,9 +124,13 @@ def _integrator(found: Properties, kind: str) -> dict[str, Any]:
         inner = found.take_children("integrator", 1)
         found.finish()
         return dict(inner[0])
-    depth = 2 if kind == "direct" else found.take("max_depth", -1)
+    depth = 2 if kind == "direct" else found.take("max_depth", PRB_DEPTH if kind.startswith("prb") else -1)
     settings = {"max_depth": depth, "hide_emitters": found.take("hide_emitters", False)}
+    settings["crossings_count"] = "volpath" not in kind
     if kind == found.node.type:  # What a replaced integrator was told does not concern its replacement.
+        for key in sorted(STRATEGIES & found.values.keys()):
+            if found.values[key] == 0:
+                found.note(f"With {key} at 0 Mitsuba may miss some light. Here all of it is found.", key)
         found.finish()
     return settings
 
@@ -250,11 +259,14 @@ class SceneBuilder:
         for node in root.children:
             if node.tag == "emitter" and node.type == "area" and node not in self.referenced:
                 self._report(node, "An area emitter needs a shape. Move it inside one.")
-        found.take_children("bsdf", most=None)
-        sensors = found.take_children("sensor", most=None)
-        if not any(node.tag in ("sensor", "ref") for node in root.children):
-            self._report(root, "The scene has no <sensor>. Add one.")
-        settings = next(iter(found.take_children("integrator")), {}) | next(iter(sensors), {})
+        for declared in "bsdf", "sampler", "film", "rfilter":
+            found.take_children(declared, most=None)
+        sensor = next(
+            iter(found.take_children("sensor", most=None)),
+            {"film": Film(**DEFAULT_FILM), "spp": DEFAULT_SAMPLES},
+        )
+        usual = {"crossings_count": True, "max_depth": 2 if root.legacy and not self.integrator else -1}
+        settings = next(iter(found.take_children("integrator")), usual) | sensor
         members = (part for shape in found.take_children("shape", most=None) for part in _flatten(shape))
         settings["shapes"] = [shape for shape in members if not isinstance(shape, shapes.Group)]
         settings["lights"] = [e for e in found.take_children("emitter", most=None) if not isinstance(e, dict)]

@@ -1,5 +1,6 @@
 """The contents of one plugin element, and the checks that nothing in it is dropped unnoticed."""
 
+import logging
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
@@ -10,6 +11,7 @@ from tracer.scene.base import Assets, Part
 from tracer.scene.readers.mitsuba.document import Node
 
 M = TypeVar("M", bound=BaseModel)
+log = logging.getLogger(__name__)
 
 HARMLESS = {
     "integrator": "rr_depth block_size samples_per_pass timeout strict_normals emitter_samples bsdf_samples "
@@ -24,7 +26,7 @@ HARMLESS = {
     "shape": "silhouette_sampling_weight collapse",
     "scene": "embree_use_robust_intersections allow_thread_reordering",
 }
-"""Settings that steer only noise, speed or the output file."""
+"""Settings that steer only noise, speed or the output file. Those that do more at 0 get a warning there."""
 
 
 class Failed(Exception):
@@ -46,6 +48,9 @@ class Properties:
         self.sound = False
         self._problems.append(f"{self.places.get(key, self.node.place)}: {self.node.label}: {text}")
         return Failed()
+
+    def note(self, text: str, key: str) -> None:
+        log.warning(f"{self.places.get(key, self.node.place)}: {self.node.label}: {text}")
 
     def take(self, key: str, default: Any = None, kind: Any = object) -> Any:
         self._asked.add(key)

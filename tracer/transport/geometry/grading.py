@@ -1,0 +1,122 @@
+"""Keeping float32's digits where a small thing stands on a vast one, as a ball does on a ground or a planet.
+
+The error of an intersection grows with the size of what is hit. So vast triangles are cut ever finer towards
+each small thing, and a vast sphere is measured from the point beneath it. Neither changes the surface.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tracer import scene as model
+from tracer.lanes import Table
+from tracer.scene.model import parts_of
+from tracer.scene.shapes import AnySurface
+from tracer.scene.textures import Bitmap, Checkerboard
+from tracer.transport.geometry.meshes import Triangle, Vertex
+
+VAST, FINE = 2.0**14, 2.0**9
+"""A shape this many times larger than a detail is mended, until it is only so much larger there."""
+MOST_DETAILS, SAMPLED_VERTICES = 64, 64
+UNIT_BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], float)
+QUARTERS = [(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]
+"""Of a triangle, from its corners and then the middles of its edges."""
+
+
+class Details(NamedTuple):
+    """Boxes around the small things of a scene, the smallest first."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+    sizes: np.ndarray
+    vast: list[int]
+    """The numbers of the shapes that dwarf some of them."""
+
+
+def _landmarks(shape: AnySurface) -> np.ndarray:
+    matrix, points = shape.placement(), UNIT_BOX
+    if isinstance(shape, model.Mesh):
+        positions = shape.triangles.positions
+        points = positions[:: len(positions) // SAMPLED_VERTICES + 1]
+    return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
+
+
+def details_of(shapes: list[AnySurface]) -> Details:
+    """A mesh counts by the bulk of its vertices, since it may hold its own ground."""
+    boxes, extents = [], []
+    for shape in shapes:
+        ordered = np.sort(_landmarks(shape), axis=0)
+        boxes.append(ordered[[len(ordered) // 8, -1 - len(ordered) // 8]])
+        reach = shape.triangles.reach if isinstance(shape, model.Mesh) else 1.0
+        extents.append(2 * reach * abs(shape.placement()[:3, :3]).max())
+    lower, upper = np.reshape(boxes, (-1, 2, 3)).swapaxes(0, 1)
+    sizes = (upper - lower).max(axis=1, initial=0)
+    order = np.argsort(sizes)
+    small = order[(sizes[order] > 0) & (VAST * sizes[order] < max(extents, default=0))][:MOST_DETAILS]
+    vast = np.flatnonzero(np.greater(extents, VAST * sizes[small].min(initial=np.inf)))
+    return Details(lower[small], upper[small], sizes[small], vast.tolist())
+
+
+def pole_of(sphere: AnySurface, details: Details) -> np.ndarray | None:
+    """A sphere's matrix from the point beneath the nearest detail. None for a shape that stays as it is."""
+    if not isinstance(sphere, model.Sphere):
+        return None
+    matrix = sphere.placement()
+    radius, offsets = np.linalg.norm(matrix[:3, 0]), (details.lower + details.upper) / 2 - matrix[:3, 3]
+    heights = abs(np.linalg.norm(offsets, axis=1) - radius)
+    materials = parts_of(filter(None, [sphere.material]))
+    is_mapped = any(
+        isinstance(part, Bitmap | Checkerboard) or getattr(part, "alpha_u", None) for part in materials
+    )
+    if sphere.emission is not None or is_mapped or heights.min() > radius / FINE:
+        return None
+    up = offsets[heights.argmin()] / np.linalg.norm(offsets[heights.argmin()])
+    across = np.cross(np.eye(3)[abs(up).argmin()], up)
+    across /= np.linalg.norm(across)
+    pole = np.eye(4)
+    pole[:3] = np.column_stack(
+        [*(radius * axis for axis in (across, np.cross(up, across), up)), matrix[:3, 3] + radius * up]
+    )
+    return pole
+
+
+def _too_coarse(corners: np.ndarray, details: Details) -> np.ndarray:
+    """`corners` has the shape (triangles, 3, 3)."""
+    lower, upper = corners.min(axis=1), corners.max(axis=1)
+    sizes, wanted = (upper - lower).max(axis=1), np.zeros(len(corners), bool)
+    for low, high, size in zip(details.lower, details.upper, details.sizes, strict=True):
+        large = np.flatnonzero(sizes > FINE * size)
+        wanted[large] |= np.maximum(low - upper[large], lower[large] - high).max(axis=1) < sizes[large] / 8
+    # Far from the origin, finer corners could not be told apart.
+    return np.asarray(wanted & (sizes > np.maximum(-lower, upper).max(axis=1) / FINE))
+
+
+def graded(
+    vertices: Table[Vertex], triangles: Table[Triangle], ranges: dict[int, range], details: Details
+) -> tuple[Table[Vertex], Table[Triangle], dict[int, range]]:
+    """`ranges` has each shape's triangles, which stay together."""
+    if not any(number in ranges for number in details.vast):
+        return vertices, triangles, ranges
+    values = [vertices.array.view(np.float32).reshape(len(vertices), -1)]
+    rows, count, kept = triangles.array.view(np.int32).reshape(len(triangles), -1), len(vertices), []
+    is_vast = np.isin(rows[:, 3], details.vast)
+    kept.append(rows[~is_vast])
+    rows, corners = rows[is_vast], values[0][rows[is_vast, :3]].astype(float)
+    while len(rows):
+        cut = _too_coarse(corners[..., :3], details)
+        kept.append(rows[~cut])
+        rows, corners = rows[cut], corners[cut]
+        middles = (corners + np.roll(corners, -1, axis=1)) / 2
+        values.append(middles.reshape(-1, middles.shape[-1]).astype(np.float32))
+        numbers = np.hstack([rows[:, :3], count + np.arange(3 * len(rows)).reshape(-1, 3)])
+        count, corners = (
+            count + 3 * len(rows),
+            np.hstack([corners, middles])[:, QUARTERS].reshape(-1, *corners.shape[1:]),
+        )
+        rows = np.column_stack([numbers[:, QUARTERS].reshape(-1, 3), rows[:, 3].repeat(4)])
+    rows = np.concatenate(kept)
+    vertices, triangles = Table.zeros(Vertex, count), Table.zeros(Triangle, len(rows))
+    vertices.array.view(np.float32)[:] = np.concatenate(values).ravel()
+    triangles.array.view(np.int32)[:] = rows[np.argsort(rows[:, 3], kind="stable")].ravel()
+    shapes = triangles.array["shape"]
+    return vertices, triangles, {n: range(*np.searchsorted(shapes, [n, n + 1]).tolist()) for n in ranges}
