@@ -24,7 +24,7 @@ from tracer.engine.progress import Meter, Progress
 from tracer.engine.request import Hardware, RenderRequest
 from tracer.engine.symptoms import warn_if_black
 from tracer.lanes import current_target
-from tracer.report.images import ImageLike, our_result, read_reference
+from tracer.report.images import ImageLike, layers_for, our_result, read_reference
 from tracer.report.result import check_exposure
 from tracer.report.sheet import ROW_KINDS
 from tracer.samplers import SamplerLike, get_sampler
@@ -73,8 +73,9 @@ class _Budget(Model):
         return self
 
 
-def _users_reference(source: ImageLike, common: RenderRequest) -> Reference:
-    reference = read_reference(source, (common.record.height, common.record.width, 3))
+def _users_reference(source: ImageLike, layer: str | None, common: RenderRequest) -> Reference:
+    (layer,) = layers_for([source], layer)
+    reference = read_reference(source, (common.record.height, common.record.width, 3), layer)
     if result := our_result(source):
         if common.seed in result.run.all_seeds:
             raise TracerError(
@@ -161,6 +162,7 @@ def compare(
     sheet_rows: Sequence[str] = defaults.SHEET_ROWS,
     sheet_spp: int | None = None,
     reference: ImageLike | None = None,
+    layer: str | None = None,
     threads: int | None = None,
     output: str | Path | None = None,
     exposure: float = defaults.EXPOSURE,
@@ -209,6 +211,8 @@ def compare(
         The count that the sheet shows. None is the highest.
     reference
         An EXR or PFM file, a result or an array, in place of a rendered reference.
+    layer
+        The layer or part of `reference`, such as "ViewLayer.Combined". None is its finished picture.
     threads
         None is all cores.
     output
@@ -258,6 +262,8 @@ def compare(
     counts = asked.ladder()
     if not listed(scenes) or not (counts or time) or (reference is not None and len(listed(scenes)) > 1):
         raise TracerError("A study needs a scene and a count, and --reference goes with exactly one scene.")
+    if layer is not None and reference is None:
+        raise TracerError("--layer names a layer of the --reference file. Give that too, or leave it out.")
     _check_sheet(listed(sheet_rows), sheet_spp, counts)
     field, commons, names = list(entered(samplers)), list[RenderRequest](), list[str]()
     for scene in (staged(source, view) for source in listed(scenes)):
@@ -271,7 +277,7 @@ def compare(
     rivals = line_up(field, baseline, adaptive, cache(partial(_identities, commons[0], counts)))
     if asked.ranges:
         counts = _ladder_for(asked, rivals, ranked)
-    given = None if reference is None else _users_reference(reference, commons[0])
+    given = None if reference is None else _users_reference(reference, layer, commons[0])
 
     with _home(output) as folder:
         StudyFiles.of({name: [] for name in names}).check(folder)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from tracer.analysis.metrics import Reference
 from tracer.api import defaults
 from tracer.report.colors import to_srgb
 from tracer.report.difference import difference_figure
-from tracer.report.images import ImageLike, label_of, our_result, read_pixels, read_reference
+from tracer.report.images import ImageLike, label_of, layers_for, our_result, read_pixels, read_reference
 from tracer.report.page import notebook_view
 from tracer.report.result import check_exposure
 from tracer.report.style import png_bytes, save_figure
@@ -67,7 +68,12 @@ class Difference:
 
 
 def diff(
-    a: ImageLike, b: ImageLike, reference: ImageLike | None = None, *, exposure: float = defaults.EXPOSURE
+    a: ImageLike,
+    b: ImageLike,
+    reference: ImageLike | None = None,
+    *,
+    layer: str | Sequence[str | None] | None = None,
+    exposure: float = defaults.EXPOSURE,
 ) -> Difference:
     """The error of images from any renderer: MSE, relative MSE, bias and FLIP, with their maps.
 
@@ -77,27 +83,31 @@ def diff(
         EXR or PFM files, results, or linear float arrays of shape (height, width, 3).
     reference
         What both are measured against. Without it, `a` is measured against `b`.
+    layer
+        The layer or part of an EXR file, such as "ViewLayer.Combined": one name for all the images, or one
+        for each. None is the finished picture.
     exposure
         Stops by which the pictures are brightened, for FLIP and for the figure.
     """
     check_exposure(exposure)
     sources = {"A": a} if reference is None else {"A": a, "B": b}
+    *layers, true_layer = layers_for([a, b] if reference is None else [a, b, reference], layer)
     if reference is None:
-        image = read_pixels(b, None)
+        image = read_pixels(b, None, true_layer)
         truth, name = Reference(image, np.zeros_like(image)), label_of(b, "B")
     else:
-        truth, name = read_reference(reference), label_of(reference, "reference")
+        truth, name = read_reference(reference, None, true_layer), label_of(reference, "reference")
     own_reference = None if reference is None else our_result(reference)
     seeds = own_reference.run.all_seeds if own_reference else ()
     rows: list[dict[str, Any]] = []
     images, errors, flips = [], [], []
-    for letter, source in sources.items():
-        images.append(image := read_pixels(source, truth.image.shape))
+    for (letter, source), own_layer in zip(sources.items(), layers, strict=True):
+        images.append(image := read_pixels(source, truth.image.shape, own_layer))
         errors.append(metrics.grey(np.square(image - truth.image) * truth.weights))
         flip, flip_map = metrics.flip(to_srgb(image, exposure), to_srgb(truth.image, exposure))
         flips.append(flip_map)
         result = our_result(source)
-        variance = result.variance if result else None
+        variance = result.variance if result and own_layer in (None, "RGB") else None
         if result and result.run.seed in seeds:
             log.warning(
                 f"{label_of(source, letter)} and the reference share the seed {result.run.seed}, "

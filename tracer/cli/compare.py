@@ -71,6 +71,9 @@ def compare(
     reference: Annotated[
         Path | None, Option(metavar="FILE", help="An EXR or PFM to use instead of rendering one.")
     ] = None,
+    layer: Annotated[
+        str | None, Option(metavar="NAME", help="The reference's layer. By default, its finished picture.")
+    ] = None,
     seed: o.Seed = defaults.SEED,
     exposure: o.Exposure = defaults.EXPOSURE,
     threads: o.Threads = None,
@@ -100,6 +103,7 @@ def compare(
             sheet_rows=sheet_rows.replace(",", " ").split(),
             sheet_spp=sheet_spp,
             reference=reference,
+            layer=layer,
             threads=threads,
             output=output,
             exposure=exposure,
@@ -123,6 +127,14 @@ def diff(
     a: Annotated[Path, Argument(metavar="A", help="An EXR or PFM image from any renderer.")],
     b: Annotated[Path, Argument(metavar="B", help="Another. Without --reference, it is the reference.")],
     reference: Annotated[Path | None, Option(metavar="C", help="Measure both against this image.")] = None,
+    layer: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="An EXR's layer or part: once for all images, or once for each. "
+            "By default, the finished picture.",
+        ),
+    ] = None,
     output: Annotated[Path, Option("-o", "--output", metavar="FILE", help="The figure.")] = Path(
         "renders/diff.png"
     ),
@@ -133,7 +145,7 @@ def diff(
     from tracer.report.exports import without_nan
 
     output = o.figure_path(output)
-    difference = tracer.diff(a, b, reference, exposure=exposure)
+    difference = tracer.diff(a, b, reference, layer=layer, exposure=exposure)
     difference.save(output)
     if as_json:
         print(json.dumps(without_nan(difference.rows)))

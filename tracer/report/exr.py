@@ -66,10 +66,10 @@ def read_exr(path: Path) -> tuple[dict[str, np.ndarray], RunRecord]:
     record = read_record(path)
     with opened_image(path) as reader:
         names = list(reader.spec().channelnames)
-        pixels = read_channels(reader, path, "float")
-    present = {layer: channels for layer, channels in CHANNELS.items() if set(channels) <= set(names)}
-    if "image" not in present:
-        raise TracerError(f"{path}: its R, G and B channels are missing.")
+        present = {layer: channels for layer, channels in CHANNELS.items() if set(channels) <= set(names)}
+        if "image" not in present:
+            raise TracerError(f"{path}: its R, G and B channels are missing.")
+        pixels = read_channels(reader, path, "float", range(len(names)))
     return {
         layer: pixels[..., [names.index(name) for name in channels]] for layer, channels in present.items()
     }, record

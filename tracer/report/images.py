@@ -1,26 +1,80 @@
 """Images that users hand in, to be measured or to serve as the reference."""
 
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from tracer.analysis.metrics import Reference
 from tracer.basics.errors import TracerError
-from tracer.report.exr import has_record
-from tracer.report.result import Result, load_result
-from tracer.scene.assets.images import check_pixels, read_image
+from tracer.basics.models import listed
+from tracer.report.exr import CHANNELS, has_record
+from tracer.report.result import Result, layer_names, load_result
+from tracer.scene.assets.image_layers import (
+    ImageLayer,
+    choose_layer,
+    is_plain,
+    layer_by_position,
+    layers_by_name,
+)
+from tracer.scene.assets.images import check_pixels, image_layers, read_image
 
 ImageLike = str | Path | np.ndarray | Result
+RESULT_FIELDS = {"RGB": "image", "mean": "mean", "variance": "variance", "samples": "counts"}
+"""What the layers of a result's file are called in a `Result`."""
+
+log = logging.getLogger(__name__)
 
 
 def label_of(source: ImageLike, otherwise: str) -> str:
     return otherwise if isinstance(source, np.ndarray | Result) else str(source)
 
 
-def read_pixels(source: ImageLike, shape: tuple[int, ...] | None) -> np.ndarray:
-    source = source.image if isinstance(source, Result) else source
+def _layers_of(source: ImageLike) -> list[ImageLayer]:
+    if isinstance(source, np.ndarray):
+        return [layer_by_position("RGB")]
+    if isinstance(source, Result):
+        channels = [channel for name in layer_names(source.run) for channel in CHANNELS[name]]
+        return list(layers_by_name(0, "", channels))
+    return image_layers(Path(source))
+
+
+def _full_name(source: ImageLike, layer: str, advice: str = "") -> str:
     try:
-        pixels = check_pixels(source) if isinstance(source, np.ndarray) else read_image(Path(source))
+        return choose_layer(_layers_of(source), layer).name
+    except ValueError as error:
+        raise TracerError(f"{label_of(source, 'The image')}: {error}.{advice}") from None
+
+
+def layers_for(sources: Sequence[ImageLike], layer: str | Sequence[str | None] | None) -> list[str | None]:
+    """The full name of each image's layer, from one name for all or one for each. None is the default."""
+    names = listed(layer) or [None]
+    if not all(isinstance(name, str | None) for name in names) or len(names) not in (1, len(sources)):
+        raise TracerError(f"layer: Give one name, or one for each image in order, got {layer!r:.60}.")
+    advice = ""
+    if len(names) < len(sources):
+        names, advice = names * len(sources), " Repeat --layer to give each image its own."
+        # A layer is often measured against a file that holds nothing else.
+        plain = [bool(names[0]) and is_plain(_layers_of(source)) for source in sources]
+        for number, source in enumerate(sources):
+            if plain[number] and not all(plain):
+                log.info(f"{label_of(source, 'An image')} has no layers, so its one picture is used.")
+                names[number] = None
+    return [
+        _full_name(source, name, advice) if name else None
+        for source, name in zip(sources, names, strict=True)
+    ]
+
+
+def read_pixels(source: ImageLike, shape: tuple[int, ...] | None, layer: str | None = None) -> np.ndarray:
+    """`layer` is a full name, from `layers_for`."""
+    if isinstance(source, Result):
+        source = np.asarray(getattr(source, RESULT_FIELDS[layer or "RGB"]))
+    try:
+        pixels = (
+            check_pixels(source) if isinstance(source, np.ndarray) else read_image(Path(source), layer=layer)
+        )
     except ValueError as error:
         raise TracerError(f"The array is not an image: {error}.") from None
     if pixels.dtype != np.float32:
@@ -43,12 +97,16 @@ def our_result(source: ImageLike) -> Result | None:
     return None if isinstance(source, np.ndarray) or not has_record(Path(source)) else load_result(source)
 
 
-def read_reference(source: ImageLike, shape: tuple[int, ...] | None = None) -> Reference:
+def read_reference(
+    source: ImageLike, shape: tuple[int, ...] | None = None, layer: str | None = None
+) -> Reference:
     """Of one of our own results, the mean of the replicates serves, and its noise is known."""
-    image = read_pixels(source, shape)
+    image = read_pixels(source, shape, layer)
     result = our_result(source)
     label = Path(label_of(source, "given")).name
-    if result is None or result.variance is None:
+    # Another program may have cropped the file and kept its header.
+    is_whole = result is not None and result.mean.shape == image.shape
+    if result is None or result.variance is None or not is_whole or layer not in (None, "mean"):
         return Reference(image, np.zeros_like(image), label)
     run = result.run
     return Reference(result.mean, result.variance / run.replicates, label, run.spp * run.replicates)

@@ -16,6 +16,7 @@ from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
 from tracer.scene.textures import Picture
 
 MAX_SAMPLES = 1 << 30
+NOT_FINGERPRINTED = ("name", "description", "filename", "layer", "spp")
 
 
 class Scene(Part):
@@ -104,9 +105,7 @@ def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
             digest.update(np.ascontiguousarray(part).data)
         else:
             named = vars(part) if isinstance(part, Part | MeshData) else dict(enumerate(part))
-            kept = (
-                value for key, value in named.items() if key not in ("name", "description", "filename", "spp")
-            )
+            kept = (value for key, value in named.items() if key not in NOT_FINGERPRINTED)
             digest.update(b",".join(_digest(value, seen) for value in kept))
         seen[id(part)] = digest.digest()
     return seen[id(part)]

@@ -15,6 +15,8 @@ class Picture(Part):
     """Pixels from `filename`, or given as an array of shape (height, width, 3), top row first."""
 
     filename: Path | None = None
+    layer: str | None = None
+    """Which layer or part of an EXR file. By default, its finished picture."""
     pixels: np.ndarray = Field(default_factory=lambda: np.empty(0), repr=False)
     """Integers are sRGB-encoded fractions of their largest value; floats are linear."""
 
@@ -24,10 +26,11 @@ class Picture(Part):
             if self.filename is None:
                 raise ValueError("the key 'filename' is missing")
             assets, channel = Assets.of(info), getattr(self, "channel", None)
-            self.__dict__.update(
-                pixels=assets.load(read_image, self.filename, channel), filename=assets.find(self.filename)
-            )
+            pixels = assets.load(read_image, self.filename, channel, self.layer, getattr(self, "raw", False))
+            self.__dict__.update(pixels=pixels, filename=assets.find(self.filename))
         elif self.filename is None:
+            if self.layer is not None:
+                raise ValueError("an array has no layers. Leave out layer, or give a filename")
             self.__dict__["pixels"] = check_pixels(self.pixels)
         return self
 
