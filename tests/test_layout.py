@@ -78,7 +78,7 @@ def test_every_library_is_declared():
     extras = project["optional-dependencies"]
     wanted = [*project["dependencies"], *extras["cluster"], *extras["cuda"]]
     declared = {name.lower() for text in wanted for name in re.findall(r"[A-Za-z][\w-]+", text)}
-    providers = packages_distributions()
+    providers = {"cuda": ["cuda-bindings"]} | packages_distributions()  # It cannot be installed on macOS.
     names = {name for _, name in LIBRARIES} - sys.stdlib_module_names
     assert [n for n in names if not {p.lower().replace("_", "-") for p in providers[n]} & declared] == []
 

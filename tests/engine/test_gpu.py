@@ -2,6 +2,7 @@
 
 import ctypes
 import dataclasses
+import importlib
 import inspect
 import re
 import shutil
@@ -16,7 +17,7 @@ from makers import busy_scene
 
 import tracer
 from tracer.engine import gpu
-from tracer.lanes import Float, Memory, Struct, cache, cuda, current_target, kernel, rounded_product
+from tracer.lanes import Float, Memory, Struct, cache, current_target, kernel, rounded_product
 from tracer.lanes.convention import ENTRY, ENTRY_SYMBOL
 from tracer.lanes.target import CUDA
 from tracer.samplers import SAMPLERS, get_sampler
@@ -24,6 +25,9 @@ from tracer.samplers.base import randomise
 from tracer.transport.materials import KINDS
 from tracer.transport.megakernel import add_up_paths, follow_paths
 from tracer.transport.packing import pack_scene
+
+pytest.importorskip("cuda.bindings")
+cuda = importlib.import_module("tracer.lanes.cuda")
 
 Status = IntEnum("Status", {"CUDA_SUCCESS": 0, "CUDA_ERROR_OUT_OF_MEMORY": 2, "CUDA_ERROR_NO_DEVICE": 100})
 OK = Status.CUDA_SUCCESS

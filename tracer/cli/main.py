@@ -11,7 +11,7 @@ from tracer.basics.errors import TracerError
 from tracer.basics.version import __version__
 from tracer.cli import compare, explain, lab, render, scenes
 from tracer.cli.help import MainCommand, Subcommand
-from tracer.cli.terminal import say, show_messages
+from tracer.cli.terminal import say, show_messages, tolerate_any_encoding
 
 INTERRUPTED = 130, 143
 """The exit codes of Ctrl-C and of SIGTERM."""
@@ -62,6 +62,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up and loading make many objects and little garbage.
     gc.set_threshold(200_000)
+    tolerate_any_encoding()
     try:
         app()
     except TracerError as error:

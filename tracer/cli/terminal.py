@@ -1,5 +1,7 @@
 """What the commands show: messages and progress on stderr, tables on stdout."""
 
+import codecs
+import io
 import logging
 import shutil
 import sys
@@ -14,6 +16,33 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 0.3
 """A render that ends sooner gets no progress bar."""
+STAND_INS = {
+    "×": "x",
+    "−": "-",
+    "–": "-",
+    "±": "+-",
+    "²": "^2",
+    "³": "^3",
+    "√": "sqrt",
+    "π": "pi",
+    "…": "...",
+}
+"""For the symbols in our own text."""
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    """Any other character becomes an escape, so that no name loses a letter."""
+    assert isinstance(error, UnicodeEncodeError)
+    character = error.object[error.start]
+    return STAND_INS.get(character) or character.encode("ascii", "backslashreplace").decode(), error.start + 1
+
+
+def tolerate_any_encoding() -> None:
+    """On Windows a pipe has the system's code page, which lacks many characters."""
+    codecs.register_error("spell_out", _spell_out)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="spell_out")
 
 
 def say(text: str) -> None:

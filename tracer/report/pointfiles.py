@@ -27,7 +27,11 @@ def _is_ours(path: Path) -> bool:
     """There is no room for a signature. Ours are float32 points that would be written again byte for byte."""
     with suppress(OSError, ValueError, EOFError, AttributeError):
         is_binary = path.suffix.lower() == ".npy"
-        points = np.load(path) if is_binary else np.loadtxt(path, delimiter=_delimiter(path), ndmin=2)
+        points = (
+            np.load(path)
+            if is_binary
+            else np.loadtxt(path, delimiter=_delimiter(path), ndmin=2, encoding="utf-8")
+        )
         is_a_set = points.ndim == 2 and points.shape[1] > 1 and ((points >= 0) & (points < 1)).all()
         return bool(is_a_set) and _encoded(path, points.astype(np.float32)) == path.read_bytes()
     return False

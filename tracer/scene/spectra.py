@@ -14,7 +14,7 @@ WAVELENGTHS = np.linspace(360, 830, 4701)
 @cache
 def _observer() -> tuple[np.ndarray, np.ndarray]:
     """The three matching functions, and daylight, at `WAVELENGTHS`."""
-    with (files("tracer.scene") / "data" / "cie.csv").open() as file:
+    with (files("tracer.scene") / "data" / "cie.csv").open(encoding="utf-8") as file:
         nanometres, *columns = np.loadtxt(file, delimiter=",").T
     curves = np.array([np.interp(WAVELENGTHS, nanometres, column) for column in columns])
     return curves[:3], curves[3]

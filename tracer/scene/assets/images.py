@@ -77,7 +77,7 @@ def _layers_of(reader: Any) -> list[ImageLayer]:
     """Only EXR files name their channels. The further pages of other formats are frames or thumbnails."""
     if reader.format_name() != "openexr":
         return [layer_by_position(reader.spec().channelnames)]
-    parts = []
+    parts: list[tuple[str, Sequence[str]]] = []
     while reader.seek_subimage(len(parts), 0):
         parts.append((reader.spec().get_string_attribute("name"), reader.spec().channelnames))
     return [
