@@ -3,12 +3,14 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from tracer.basics.errors import TracerError
 from tracer.basics.files import atomic
 from tracer.engine.record import RECORD_VERSION, RunRecord
+from tracer.report.bands import bands_of
 from tracer.scene.assets.images import image_library, opened_image, read_channels
 
 RECORD_ATTRIBUTE = "tracer"
@@ -20,23 +22,32 @@ CHANNELS = {
 }
 
 
+def _write_bands(output: Any, layers: dict[str, np.ndarray]) -> bool:
+    for band in bands_of(layers["image"]):
+        pixels = np.ascontiguousarray(np.dstack([layer[band] for layer in layers.values()]), np.float32)
+        if not output.write_scanlines(band.start, band.stop, 0, pixels):
+            return False
+    return True
+
+
 def write_exr(path: Path, layers: dict[str, np.ndarray], record: RunRecord) -> None:
     oiio = image_library()
-    pixels = np.ascontiguousarray(np.dstack(list(layers.values())), np.float32)
-    spec = oiio.ImageSpec(pixels.shape[1], pixels.shape[0], pixels.shape[2], "float")
-    spec.channelnames = [name for layer in layers for name in CHANNELS[layer]]
+    height, width, _ = layers["image"].shape
+    names = [name for layer in layers for name in CHANNELS[layer]]
+    spec = oiio.ImageSpec(width, height, len(names), "float")
+    spec.channelnames = names
     spec.alpha_channel = -1
     spec.attribute(
-        "compression", "zip:1" if pixels.size < 1 << 24 else "none"
+        "compression", "zip:1" if height * width * len(names) < 1 << 24 else "none"
     )  # Noise hardly deflates, and slowly.
     spec.attribute(RECORD_ATTRIBUTE, json.dumps(record.as_dict()))
     with atomic(path) as scratch:
         output = oiio.ImageOutput.create("openexr")
-        if not (output.open(str(scratch), spec) and output.write_image(pixels) and output.close()):
+        if not (output.open(str(scratch), spec) and _write_bands(output, layers) and output.close()):
             raise OSError(output.geterror().splitlines()[0].replace(str(scratch), path.name))
         # OpenEXR writes its last bytes in a destructor, where a full disk goes unreported.
         check = oiio.ImageInput.open(str(scratch))
-        if check is None or check.read_scanline(len(pixels) - 1, 0) is None:
+        if check is None or check.read_scanline(height - 1, 0) is None:
             raise OSError("the disk is full")
         check.close()
 

@@ -2,6 +2,7 @@
 
 import math
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,16 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from tracer.basics.files import atomic
 from tracer.report.authorship import SIGNATURE
-from tracer.report.colors import decades, on_log_scale, ramp
+from tracer.report.bands import bands_of
+from tracer.report.colors import decades, on_log_scale, ramp, to_srgb
 
 SHORTEST_LONG_SIDE = 384
 INK = (20, 20, 20)
+Paint = Callable[[np.ndarray], np.ndarray]
+"""From some rows of values to their 8-bit colours."""
 
 
-def write_png(path: Path, picture: np.ndarray | Image.Image) -> None:
-    picture = Image.fromarray(picture) if isinstance(picture, np.ndarray) else picture
+def write_png(path: Path, picture: Image.Image) -> None:
     (notes := PngImagePlugin.PngInfo()).add_text("Software", SIGNATURE)
     # Searching a large noisy picture for repeats takes seconds and finds none.
     strategy = zlib.Z_RLE if picture.width * picture.height > 1 << 20 else -1
@@ -33,18 +36,30 @@ def width_with_bar(width: int, height: int) -> int:
     return max(width * _zoom(width, height), SHORTEST_LONG_SIDE)
 
 
-def _with_bar(colors: np.ndarray, title: str, ticks: list[tuple[str, str]]) -> Image.Image:
+def _paint_onto(sheet: Image.Image, values: np.ndarray, paint: Paint, zoom: int = 1) -> None:
+    """At the top, centred."""
+    left = (sheet.width - values.shape[1] * zoom) // 2
+    for band in bands_of(values):
+        colors = Image.fromarray(paint(values[band]))
+        enlarged = colors.resize((colors.width * zoom, colors.height * zoom), Image.Resampling.NEAREST)
+        sheet.paste(enlarged, (left, band.start * zoom))
+
+
+def radiance_picture(radiance: np.ndarray, exposure: float) -> Image.Image:
+    picture = Image.new("RGB", (radiance.shape[1], radiance.shape[0]))
+    _paint_onto(picture, radiance, lambda rows: to_srgb(rows, exposure))
+    return picture
+
+
+def _with_bar(values: np.ndarray, paint: Paint, title: str, ticks: list[tuple[str, str]]) -> Image.Image:
     """The map above a colour bar. Ticks are evenly spaced, and each is a text with a superscript."""
-    zoom = _zoom(colors.shape[1], colors.shape[0])
-    picture = Image.fromarray(colors).resize(
-        (colors.shape[1] * zoom, colors.shape[0] * zoom), Image.Resampling.NEAREST
-    )
-    width = width_with_bar(colors.shape[1], colors.shape[0])
+    zoom = _zoom(values.shape[1], values.shape[0])
+    width, height = width_with_bar(values.shape[1], values.shape[0]), values.shape[0] * zoom
     unit = max(width // 40, 13)
     font, small = ImageFont.load_default(unit), ImageFont.load_default(unit * 0.75)
-    sheet = Image.new("RGB", (width, picture.height + round(5.4 * unit)), "white")
-    sheet.paste(picture, ((width - picture.width) // 2, 0))
-    left, top, span = 2 * unit, picture.height + round(2.2 * unit), width - 4 * unit
+    sheet = Image.new("RGB", (width, height + round(5.4 * unit)), "white")
+    _paint_onto(sheet, values, paint, zoom)
+    left, top, span = 2 * unit, height + round(2.2 * unit), width - 4 * unit
     sheet.paste(Image.fromarray(ramp()[None]).resize((span, unit)), (left, top))
     draw = ImageDraw.Draw(sheet)
     draw.text((width / 2, top - 0.6 * unit), title, INK, font, "ms")
@@ -57,18 +72,22 @@ def _with_bar(colors: np.ndarray, title: str, ticks: list[tuple[str, str]]) -> I
 
 
 def variance_picture(variance: np.ndarray, spp: int) -> Image.Image:
-    grey = variance @ np.full(3, 1 / 3, np.float32)
-    low, high = decades(grey)
-    ticks = [("10", str(power)) for power in range(low, high + 1)]
+    thirds = np.full(3, 1 / 3, np.float32)
+    low, high = decades(variance @ thirds)
     return _with_bar(
-        on_log_scale(grey, low, high), f"Variance of a {spp}-sample image (mean of R, G, B)", ticks
+        variance,
+        lambda rows: on_log_scale(rows @ thirds, low, high),
+        f"Variance of a {spp}-sample image (mean of R, G, B)",
+        [("10", str(power)) for power in range(low, high + 1)],
     )
 
 
 def counts_picture(counts: np.ndarray) -> Image.Image:
     low = int(np.log2(counts.min()))
     high = max(math.ceil(np.log2(counts.max())), low + 1)
-    colors = on_log_scale(counts, low * math.log10(2), high * math.log10(2))
     return _with_bar(
-        colors, "Samples per pixel, pilot included", [(str(1 << power), "") for power in range(low, high + 1)]
+        counts,
+        lambda rows: on_log_scale(rows, low * math.log10(2), high * math.log10(2)),
+        "Samples per pixel, pilot included",
+        [(str(1 << power), "") for power in range(low, high + 1)],
     )

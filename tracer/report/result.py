@@ -19,7 +19,13 @@ from tracer.engine.tally import Tally
 from tracer.report.authorship import bare_png_size, check_replaceable, is_signed
 from tracer.report.colors import to_srgb
 from tracer.report.exr import read_exr, read_record, write_exr
-from tracer.report.pictures import counts_picture, variance_picture, width_with_bar, write_png
+from tracer.report.pictures import (
+    counts_picture,
+    radiance_picture,
+    variance_picture,
+    width_with_bar,
+    write_png,
+)
 from tracer.transport.jobs import IMAGE
 
 SUFFIXES = {"image": ".png", "mean": ".mean.png", "variance": ".variance.png", "counts": ".samples.png"}
@@ -127,7 +133,7 @@ class Result:
             elif name == "counts":
                 write_png(paths[name], counts_picture(layers[name]))
             else:
-                write_png(paths[name], to_srgb(layers[name], exposure))
+                write_png(paths[name], radiance_picture(layers[name], exposure))
 
         with ThreadPoolExecutor() as pool:
             for written in [

@@ -133,6 +133,9 @@ def draw_scale(axes: Axes, scale: Scale, orientation: str = "vertical") -> None:
         ScalarMappable(Normalize(scale.low, scale.high), scale.colors), axes, orientation=orientation
     )
     bar.set_ticks(list(scale.ticks), labels=list(scale.ticks.values()), fontsize=7.5)
+    # For each rasterised bar, a PDF file would keep a buffer the size of the whole page until it is closed.
+    assert bar.solids is not None
+    bar.solids.set(rasterized=False, edgecolor="face", linewidth=0.2)  # The edges close the seams.
     bar.outline.set_linewidth(0.4)
 
 
