@@ -16,7 +16,6 @@ from conftest import ROOT
 from makers import busy_scene
 
 import tracer
-from tracer.engine import gpu
 from tracer.lanes import Float, Memory, Struct, cache, current_target, kernel, rounded_product
 from tracer.lanes.convention import ENTRY, ENTRY_SYMBOL
 from tracer.lanes.target import CUDA
@@ -27,7 +26,7 @@ from tracer.transport.megakernel import add_up_paths, follow_paths
 from tracer.transport.packing import pack_scene
 
 pytest.importorskip("cuda.bindings")
-cuda = importlib.import_module("tracer.lanes.cuda")
+cuda, gpu = map(importlib.import_module, ("tracer.lanes.cuda", "tracer.engine.gpu"))
 
 Status = IntEnum("Status", {"CUDA_SUCCESS": 0, "CUDA_ERROR_OUT_OF_MEMORY": 2, "CUDA_ERROR_NO_DEVICE": 100})
 OK = Status.CUDA_SUCCESS

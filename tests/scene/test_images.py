@@ -67,6 +67,7 @@ FILES = {
     "renderman": {"": layer("albedo", letters="rgb") | layer("Ci", PICTURE, "rgb") | layer("", letters="az")},
     "nuke": {"": layer("depth", letters="Z") | layer("rgba", PICTURE, ["red", "green", "blue", "alpha"])},
     "one layer and depth": {"": layer("render", PICTURE) | layer("", letters="Z")},
+    "both cases": {"": layer("", PICTURE) | layer("", letters="rgb")},
     "positions beside": {"": layer("", PICTURE) | layer("", letters="XYZ")},
 }
 
@@ -82,6 +83,7 @@ def test_the_finished_picture_is_found_by_name(writer, tmp_path):
         ({"": layer("Back.Combined") | layer("Front.Combined")}, "Back.Combined, Front.Combined"),
         ({"": layer("diffuse") | layer("specular")}, "diffuse, specular"),
         ({"": layer("albedo") | layer("normal", letters="XYZ")}, "albedo, normal"),
+        ({"depth": layer("", letters="Y"), "render": layer("render")}, "depth, render"),
         ({"left": layer(""), "right": layer("")}, "left, right"),
         ({"rgba.left": layer(""), "rgba.right": layer("")}, "rgba.left, rgba.right"),
     ],
@@ -148,7 +150,7 @@ def test_textures_and_skies_take_a_layer_and_count_by_their_pixels(tmp_path):
     assert len({tracer.Scene(lights=[sky]).fingerprint() for sky in skies}) == 1
 
 
-@pytest.mark.parametrize("extra", ["", "A", "Z", "AZ", ["A", "albedo.R", "albedo.G", "albedo.B"]])
+@pytest.mark.parametrize("extra", ["", "A", "Z", "AZ", "uv", ["A", "albedo.R", "albedo.G", "albedo.B"]])
 def test_grey_stays_grey_beside_other_channels(extra, tmp_path):
     path = write(tmp_path / "a.exr", layer("", GREY, "Y") | layer("", letters=extra))
     assert (read_image(path) == GREY).all() and (read_image(path, "b") == GREY).all()
@@ -223,6 +225,14 @@ def test_one_picture_in_different_data_windows_has_no_error(tmp_path):
         for x in (1, 3)
     )
     assert [row["mse"] for row in tracer.diff(a, b, whole).rows] == [0, 0]
+
+
+def test_a_crop_within_its_frame_meets_the_crop_alone(tmp_path):
+    path = write(tmp_path / "a.exr", layer("", PICTURE), origin=(3, 2), display=(0, 0, 14, 10))
+    assert tracer.diff(path, PICTURE).rows[0]["mse"] == tracer.diff(PICTURE, path).rows[0]["mse"] == 0
+    other = write(tmp_path / "b.exr", layer("", PICTURE), display=(0, 0, 20, 10))
+    with pytest.raises(tracer.TracerError, match="14x10, but 20x10"):
+        tracer.diff(path, other)
 
 
 def test_what_cannot_be_a_picture_is_refused(tmp_path):

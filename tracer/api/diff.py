@@ -15,7 +15,15 @@ from tracer.analysis.metrics import Reference
 from tracer.api import defaults
 from tracer.report.colors import to_srgb
 from tracer.report.difference import difference_figure
-from tracer.report.images import ImageLike, label_of, layers_for, our_result, read_pixels, read_reference
+from tracer.report.images import (
+    ImageLike,
+    label_of,
+    layers_for,
+    our_result,
+    read_pixels,
+    read_reference,
+    shared_shape,
+)
 from tracer.report.page import notebook_view
 from tracer.report.result import check_exposure
 from tracer.report.style import png_bytes, save_figure
@@ -91,12 +99,14 @@ def diff(
     """
     check_exposure(exposure)
     sources = {"A": a} if reference is None else {"A": a, "B": b}
-    *layers, true_layer = layers_for([a, b] if reference is None else [a, b, reference], layer)
+    given = [a, b] if reference is None else [a, b, reference]
+    *layers, true_layer = layers_for(given, layer)
+    shape = shared_shape(given, [*layers, true_layer])
     if reference is None:
-        image = read_pixels(b, None, true_layer)
+        image = read_pixels(b, shape, true_layer)
         truth, name = Reference(image, np.zeros_like(image)), label_of(b, "B")
     else:
-        truth, name = read_reference(reference, None, true_layer), label_of(reference, "reference")
+        truth, name = read_reference(reference, shape, true_layer), label_of(reference, "reference")
     own_reference = None if reference is None else our_result(reference)
     seeds = own_reference.run.all_seeds if own_reference else ()
     rows: list[dict[str, Any]] = []

@@ -18,7 +18,7 @@ from tracer.scene.assets.image_layers import (
     layer_by_position,
     layers_by_name,
 )
-from tracer.scene.assets.images import check_pixels, image_layers, read_image
+from tracer.scene.assets.images import check_pixels, image_layers, read_image, window_shapes
 
 ImageLike = str | Path | np.ndarray | Result
 RESULT_FIELDS = {"RGB": "image", "mean": "mean", "variance": "variance", "samples": "counts"}
@@ -67,13 +67,31 @@ def layers_for(sources: Sequence[ImageLike], layer: str | Sequence[str | None] |
     ]
 
 
+def shared_shape(sources: Sequence[ImageLike], layers: Sequence[str | None]) -> tuple[int, ...] | None:
+    """Some renderers save a crop within its frame, and others alone. The two meet at the crop's size."""
+    offers: list[list[tuple[int, ...]]] = []
+    for source, layer in zip(sources, layers, strict=True):
+        image = source.image if isinstance(source, Result) else source
+        offers.append(
+            [(*image.shape[:2], 3)] if isinstance(image, np.ndarray) else [*window_shapes(Path(image), layer)]
+        )
+    return next((shape for shape, *_ in offers if all(shape in offer for offer in offers)), None)
+
+
+def _read_file(path: Path, shape: tuple[int, ...] | None, layer: str | None) -> np.ndarray:
+    display, data = window_shapes(path, layer)
+    if is_crop := display != shape == data:
+        log.info(f"{path}: only its data window has the size that is needed, so that is used.")
+    return read_image(path, layer=layer, framed=not is_crop)
+
+
 def read_pixels(source: ImageLike, shape: tuple[int, ...] | None, layer: str | None = None) -> np.ndarray:
     """`layer` is a full name, from `layers_for`."""
     if isinstance(source, Result):
         source = np.asarray(getattr(source, RESULT_FIELDS[layer or "RGB"]))
     try:
         pixels = (
-            check_pixels(source) if isinstance(source, np.ndarray) else read_image(Path(source), layer=layer)
+            check_pixels(source) if isinstance(source, np.ndarray) else _read_file(Path(source), shape, layer)
         )
     except ValueError as error:
         raise TracerError(f"The array is not an image: {error}.") from None

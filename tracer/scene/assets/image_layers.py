@@ -8,7 +8,7 @@ from tracer.basics.models import MAX_LISTED
 BEAUTY_NAMES = {"combined", "ci", "c", "rgb", "rgba", "beauty", "color", "rgb color", "finalimage"}
 """What renderers call the finished picture, such as Blender's Combined and RenderMan's Ci."""
 SPELLINGS = {"RED": "R", "GREEN": "G", "BLUE": "B", "ALPHA": "A"}
-GROUPS = ("RGB", "XYZ", "UVW", "RG", "XY", "UV", "Y")
+GROUPS = ("RGB", "XYZ", "RG", "XY", "Y", "UVW", "UV")
 """Channels that belong together. Of several groups under one name, the earliest is the picture."""
 
 
@@ -47,7 +47,9 @@ def layers_by_name(part: int, part_name: str, channels: Sequence[str]) -> Iterat
     by_prefix: dict[str, dict[str, int]] = {}
     for index, channel in enumerate(channels):
         prefix, _, letter = channel.rpartition(".")
-        by_prefix.setdefault(prefix, {})[SPELLINGS.get(letter.upper(), letter.upper())] = index
+        usual = SPELLINGS.get(letter.upper(), letter.upper())
+        is_taken = channel.removesuffix(letter) + usual in channels  # As when there is both an A and an a.
+        by_prefix.setdefault(prefix, {})[letter if is_taken else usual] = index
     shared_alpha = by_prefix.get("", {}).get("A")
     for prefix, members in by_prefix.items():
         name, alpha = _full_name(part_name, prefix), members.get("A", shared_alpha)
@@ -80,7 +82,9 @@ def _likeliest(layers: list[ImageLayer]) -> list[ImageLayer]:
     pictures = [layer for layer in layers if layer.group]
     colors = [layer for layer in pictures if layer.group in ("RGB", "Y", "YC") or layer.is_xyz_color]
     # Where only the extra parts repeat their names in their channels, the first part may be called anything.
-    leads_without_prefix = any(layer.part == 0 and not layer.has_prefix for layer in colors)
+    leads_without_prefix = any(
+        (layer.part, layer.group, layer.has_prefix) == (0, "RGB", False) for layer in colors
+    )
     claims = (
         [layer for layer in colors if not layer.is_named],
         [layer for layer in colors if layer.is_beauty],

@@ -104,6 +104,15 @@ def has_alpha(path: Path) -> bool:
     return find_layer(path, None).alpha is not None
 
 
+def window_shapes(path: Path, layer: str | None) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Those of the display window and of the data window, as RGB arrays."""
+    part = find_layer(path, layer).part
+    with opened_image(path) as reader:
+        spec = reader.spec(part, 0)
+        stored = spec.height, spec.width, 3
+        return (spec.full_height, spec.full_width, 3) if reader.format_name() == "openexr" else stored, stored
+
+
 def _color_matrix(reader: Any, path: Path, layer: ImageLayer) -> np.ndarray | None:
     """What takes the layer to sRGB, if anything must."""
     if layer.is_xyz_color:
@@ -152,17 +161,16 @@ def _read_layer(reader: Any, path: Path, layer: ImageLayer, channels: Sequence[i
         kind = "luminance and chroma" if layer.group == "YC" else "deep or volume data"
         raise TracerError(f"{path}: it holds {kind}. Save it again as a flat RGB picture.")
     element = str(spec.format) if str(spec.format) in ("uint8", "uint16") else "float"
-    pixels = read_channels(reader, path, element, channels, layer.part)
-    return _in_display_window(pixels, spec, path) if reader.format_name() == "openexr" else pixels
+    return read_channels(reader, path, element, channels, layer.part)
 
 
 def read_image(
-    path: Path, channel: str | None = None, layer: str | None = None, raw: bool = False
+    path: Path, channel: str | None = None, layer: str | None = None, raw: bool = False, framed: bool = True
 ) -> np.ndarray:
     """RGB pixels as uint8, uint16 or float32, of the named `layer` or else of the finished picture.
 
     Grey, or the one `channel` (r, g, b or a), is spread over all three. Colours are brought to the primaries
-    of sRGB, unless they are `raw` data.
+    of sRGB, unless they are `raw` data. A picture that is not `framed` is its data window alone.
     """
     chosen = find_layer(path, layer)
     if layer is None and chosen.is_named and len(image_layers(path)) > 1:
@@ -176,6 +184,8 @@ def read_image(
         channels = (chosen.alpha,)
     with opened_image(path) as reader:
         pixels = _read_layer(reader, path, chosen, channels)
+        if framed and reader.format_name() == "openexr":
+            pixels = _in_display_window(pixels, reader.spec(), path)
         matrix = None if raw or channel == "a" else _color_matrix(reader, path, chosen)
     if matrix is not None:
         with np.errstate(invalid="ignore", over="ignore"):  # Such pixels are named below.
