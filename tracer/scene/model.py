@@ -17,7 +17,7 @@ from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
 from tracer.scene.textures import Picture
 
 MAX_SAMPLES = 1 << 30
-UNDIGESTED = ("name", "description", "filename", "spp", "crossings_count")
+NOT_FINGERPRINTED = ("name", "description", "filename", "layer", "spp", "crossings_count")
 """The last is part of a render's identity, where it matters."""
 IF_SET = ("by_channel",)
 """Settings that count only where they are on, so that stored work from before them keeps its digest."""
@@ -119,7 +119,7 @@ def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
             kept = (
                 value
                 for key, value in named.items()
-                if key not in UNDIGESTED and (key not in IF_SET or value)
+                if key not in NOT_FINGERPRINTED and (key not in IF_SET or value)
             )
             digest.update(b",".join(_digest(value, seen) for value in kept))
         seen[id(part)] = digest.digest()

@@ -7,7 +7,6 @@ through a gap is weighted as if the gap were not there (Pharr et al. 2023, secti
 from tracer.lanes import (
     INFINITY,
     Color,
-    Float,
     Int,
     Mask,
     Record,
@@ -19,8 +18,9 @@ from tracer.lanes import (
     kernel,
     replace,
     select,
+    to_uint,
 )
-from tracer.samplers.hashing import below_one, mix, to_unit
+from tracer.samplers.hashing import below_one, derive, to_unit
 from tracer.transport.dimensions import VertexNumbers
 from tracer.transport.estimator import Path, is_lit, leaving
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray, SurfacePoint
@@ -36,7 +36,7 @@ FRESH_BITS = 2.0**-12
 class Trail(Record):
     """What a path remembers of the gaps since its last vertex."""
 
-    has_crossed: Mask = False
+    crossings: Int = 0
     start: Vec3 = Vec3(0, 0, 0)
     bounce_u: Vec2 = Vec2(0, 0)
     """What the crossings have left of the next vertex's numbers. Negative where they take their own."""
@@ -68,8 +68,8 @@ def _transparency(scene: PackedScene, surface: SurfacePoint, ray: Ray, active: M
 
 
 @kernel
-def _renewed(u: Vec2, distance: Float) -> Vec2:
-    x = u.x + FRESH_BITS * to_unit(mix(bits_of(u.y) + mix(bits_of(distance))))
+def _renewed(u: Vec2, crossings: Int) -> Vec2:
+    x = u.x + FRESH_BITS * to_unit(derive(bits_of(u.y), to_uint(crossings)))
     return below_one(Vec2(x - floor(x), u.y))
 
 
@@ -80,9 +80,9 @@ def meet(
     """Decide whether the path passes. At the greatest depth it has no numbers, and passes dimmed."""
     surface, start = (
         surface_at(scene.geometry, ray, hit, active),
-        select(trail.has_crossed, trail.start, ray.origin),
+        select(trail.crossings > 0, trail.start, ray.origin),
     )
-    bounce_u = select(trail.has_crossed & (trail.bounce_u.x >= 0), trail.bounce_u, u.bounce)
+    bounce_u = select((trail.crossings > 0) & (trail.bounce_u.x >= 0), trail.bounce_u, u.bounce)
     material, scatters = scene.appearances[surface.shape].material, path.depth < scene.max_depth
     shading = shading_at(scene.materials, material, surface, -ray.direction, bounce_u, active & scatters)
     is_gap, weight = scatters & (shading.material.kind == scene.materials.gap_kind), shading.tint
@@ -95,7 +95,7 @@ def meet(
     crosses = active & is_gap & is_lit(onward.throughput)
 
     travelled = dot(ray.origin - start, ray.direction) / dot(ray.direction, ray.direction)
-    left_u = Vec2(-1, 0) if scene.crossings_count else _renewed(shading.u, hit.distance)
+    left_u = Vec2(-1, 0) if scene.crossings_count else _renewed(shading.u, trail.crossings)
     allowed = select(scene.crossings_count, scene.max_depth - path.depth - 1, UNLIMITED)
     return Meeting(
         replace(ray, origin=start),
@@ -104,7 +104,7 @@ def meet(
         crosses,
         leaving(surface, hit, ray.direction, INFINITY),
         onward,
-        Trail(crosses, start, left_u, allowed),
+        Trail(select(crosses, trail.crossings + 1, 0), start, left_u, allowed),
     )
 
 
