@@ -23,12 +23,14 @@ def publish(source: Path, name: str) -> None:
     Image.open(source).convert("RGB").save(GALLERY / name, optimize=True)
 
 
-def shrink(source: Path | str, path: Path | str) -> None:
+def shrink(source: Path | str, path: Path | str, has_render: bool = False) -> None:
     picture = Image.open(source).convert("RGB")
     smaller = picture.resize((picture.width * 5 // 8, picture.height * 5 // 8), Image.Resampling.LANCZOS)
     # Signed, so that the tour's commands may replace it.
     (signature := PngInfo()).add_text("Software", SIGNATURE)
-    smaller.quantize(256, Image.Quantize.MAXCOVERAGE).save(path, pnginfo=signature)
+    (smaller if has_render else smaller.quantize(256, Image.Quantize.MAXCOVERAGE)).save(
+        path, pnginfo=signature
+    )
 
 
 def construction(scratch: Path) -> None:
@@ -43,7 +45,7 @@ def explanations(scratch: Path) -> None:
     shrink(scratch / "pixel-142-115.png", "docs/figures/penumbra.png")
     shrink(scratch / "pixel-173-166.png", "docs/figures/interaction.png")
     tracer(f"explain cornell --pixel 223,241 -o {folder}")
-    shrink(scratch / "maps.png", "docs/figures/decisions.png")
+    shrink(scratch / "maps.png", "docs/figures/decisions.png", has_render=True)
     publish(scratch / "pixel-223-241.png", "pixel.png")
 
 

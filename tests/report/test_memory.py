@@ -3,10 +3,12 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from matplotlib.backends.backend_mixed import MixedModeRenderer
 from PIL import Image
 
 import tracer
+from tracer.basics import memory
 from tracer.report.colors import to_srgb
 
 
@@ -32,3 +34,11 @@ def test_a_sheet_rasterises_nothing_into_its_pdf(tmp_path, monkeypatch):
     monkeypatch.setattr(MixedModeRenderer, "start_rasterizing", lambda self: buffers.append(start(self)))
     tracer.compare("cornell", "sobol", 4, 3, size=8, max_depth=2, output=tmp_path)
     assert (tmp_path / "sheet.pdf").exists() and not buffers
+
+
+def test_what_cannot_fit_is_refused_before_any_work(monkeypatch):
+    assert 1 << 26 < memory.free_bytes() < 1 << 46
+    monkeypatch.setattr(memory, "free_bytes", lambda: 10**9)
+    for run, cause in (tracer.render, "An image of 8000x8000"), (tracer.compare, "A study with 13 renders"):
+        with pytest.raises(tracer.TracerError, match=f"{cause}.* needs about .* and 1.0 GB are free"):
+            run("cornell", size=8000, progress=lambda *_: 1 / 0)

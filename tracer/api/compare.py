@@ -18,6 +18,7 @@ from tracer.analysis.metrics import Reference
 from tracer.analysis.prefixes import SWEPT_COLUMNS
 from tracer.api import defaults
 from tracer.basics.errors import TracerError, suggest
+from tracer.basics.memory import check_fits
 from tracer.basics.models import Model, listed, validated
 from tracer.engine.checkpoint import Checkpoint
 from tracer.engine.progress import Meter, Progress
@@ -42,6 +43,8 @@ from tracer.study.store import Store
 from tracer.study.trials import Trials, least_count, requests_of, take_up_earlier_work
 
 TIME_SLACK = 1.3
+BYTES_PER_PIXEL = 120
+"""The least that the figures of one render take."""
 log = logging.getLogger(__name__)
 
 
@@ -277,6 +280,11 @@ def compare(
     rivals = line_up(field, baseline, adaptive, cache(partial(_identities, commons[0], counts)))
     if asked.ranges:
         counts = _ladder_for(asked, rivals, ranked)
+    renders = len(rivals) * max(len(counts), 1) + 1
+    needed = BYTES_PER_PIXEL * renders * sum(common.pixels for common in commons)
+    check_fits(
+        needed, f"A study with {renders} renders of each scene", "Lower --size, or compare fewer at once."
+    )
     given = None if reference is None else _users_reference(reference, layer, commons[0])
 
     with _home(output) as folder:

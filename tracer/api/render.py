@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from tracer.api import defaults
 from tracer.basics.errors import TracerError
+from tracer.basics.memory import check_fits
 from tracer.basics.models import validated
 from tracer.basics.timing import Stopwatch
 from tracer.engine.checkpoint import Checkpoint
@@ -33,6 +34,9 @@ from tracer.scene import Scene
 from tracer.scene.oversights import warn_of_oversights
 from tracer.scene.staging import View, staged
 from tracer.scene.textures import Picture
+
+RENDERED_BYTES, SAVED_BYTES = 36, 48
+"""For each pixel."""
 
 
 def _check_destination(stem: str | Path, request: RenderRequest) -> None:
@@ -123,6 +127,8 @@ def render(
         scene, sampler=sampler, spp=spp, replicates=replicates, seed=seed, adaptive=adaptive
     )
     record = request.record
+    needed = (RENDERED_BYTES if output is None else SAVED_BYTES) * request.pixels
+    check_fits(needed, f"An image of {record.width}x{record.height}", "Lower --size, or render in crops.")
     pack = partial(
         pack_or_reuse, hashes=request.scene_hashes, owner=source if isinstance(source, Scene) else scene
     )

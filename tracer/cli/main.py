@@ -68,7 +68,7 @@ def main() -> None:
     except TracerError as error:
         sys.exit(f"Error: {error}")
     except MemoryError:
-        sys.exit("Error: there is not enough memory. Lower --size, or render in crops.")
+        sys.exit("Error: there is not enough memory. Lower --size, or use smaller meshes and pictures.")
     except SystemExit as stop:
         if isinstance(stop.code, int) and stop.code in INTERRUPTED:
             say("Stopped.")

@@ -7,6 +7,7 @@ An environment map is sampled in proportion to its brightness (Pharr and Humphre
 import numpy as np
 
 from tracer import scene as model
+from tracer.basics.memory import check_fits
 from tracer.lanes import (
     PI,
     Affine,
@@ -41,6 +42,7 @@ from tracer.scene.assets.images import linear_pixels
 from tracer.scene.base import LUMINANCE
 from tracer.transport.distributions import Distributions, bands, pack_distributions, pick, shares_of
 
+BYTES_PER_TEXEL = 28
 FLOOR = 0.02
 """Every cell gets this share of the mean brightness, so that none is too rare for a float32 to choose."""
 
@@ -91,6 +93,9 @@ def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sk
         return Plugin(constant_sky, Uniform(Color(*light.radiance) if light else Color(0, 0, 0))), 0.0
     rows_given, width = light.pixels.shape[:2]
     height = max(rows_given, 3) - 1
+    check_fits(
+        BYTES_PER_TEXEL * height * width, f"Sampling a sky of {width}x{rows_given}", "Use a smaller picture."
+    )
     texels = Table.zeros(SkyTexel, (height + 1) * (width + 1))
     grid = texels.array.reshape(height + 1, width + 1)
     # A band of rows at a time, since a copy of a large map takes gigabytes.
