@@ -274,7 +274,7 @@ def test_a_bare_model_is_framed_under_a_sky(load):
 
 
 def test_creases_are_kept():
-    from tracer.transport.geometry.meshes import creased_normals
+    from tracer.transport.geometry.normals import creased_normals
 
     positions, faces = (
         np.array([(0, 0, 0), (0, 1, 0), (-1, 0, 0), (1, 0, 1.0)]),

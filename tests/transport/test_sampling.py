@@ -14,6 +14,7 @@ from tracer.transport.materials import KINDS
 from tracer.transport.materials.base import Query
 from tracer.transport.packing import PackedScene, pack_scene
 from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Site
 
 ROWS, COLUMNS, FINE, SAMPLES = 10, 20, 48, 100_000
 FALSE_ALARM = 1e-5
@@ -46,7 +47,7 @@ def chi_square(directions, valid, density):
 
 def scatter(material, wo, wi=UP, u=U):
     kind = next(kind for kind in KINDS if kind.model is type(material))
-    query = Query(0, Vec2(0, 0), wo, wi, Vec2(u[0], u[1]), u[2])
+    query = Query(0, Site(Vec2(0, 0)), wo, wi, Vec2(u[0], u[1]), u[2])
     return apply(kind.scatter, kind.pack([material], TextureSet()), query)
 
 

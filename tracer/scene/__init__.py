@@ -23,7 +23,7 @@ from tracer.scene.materials import (
 from tracer.scene.model import Scene
 from tracer.scene.readers import builtin_scenes, load_scene
 from tracer.scene.shapes import Cube, Cylinder, Disk, Group, Instance, Mesh, Rectangle, Sphere
-from tracer.scene.textures import Bitmap, Checkerboard
+from tracer.scene.textures import Bitmap, Checkerboard, VertexColors
 from tracer.scene.transforms import look_at, rotate, scale, translate
 
 __all__ = [
@@ -62,6 +62,7 @@ __all__ = [
     "SpotLight",
     "ThinDielectric",
     "TwoSided",
+    "VertexColors",
     "builtin_scenes",
     "load_scene",
     "look_at",

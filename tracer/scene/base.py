@@ -1,7 +1,7 @@
 """What every part of the scene model shares: its base class, the basic value types, and finding files."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -30,6 +30,20 @@ class Part(Model):
     @classmethod
     def sentence_for(cls, failure: ErrorDetails, place: Place) -> str:
         return hints.for_failure(failure, place) or super().sentence_for(failure, place)
+
+
+def parts_of(roots: Iterable[Part]) -> Iterator[Part]:
+    """These models and all that they hold, once each."""
+    seen = set[int]()
+
+    def walk(part: Any) -> Iterator[Part]:
+        if isinstance(part, Part) and id(part) not in seen:
+            seen.add(id(part))
+            yield part
+            for inner in vars(part).values():
+                yield from walk(inner)
+
+    return (part for root in roots for part in walk(root))
 
 
 def _three(value: Any) -> Any:

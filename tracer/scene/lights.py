@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from tracer.scene.base import Channel, Part, Point, Rgb, grey_rgb
-from tracer.scene.textures import Picture, Texture
+from tracer.scene.textures import Picture, Texture, attributes_in
 from tracer.scene.transforms import IDENTITY, Transform
 
 
@@ -30,6 +30,8 @@ class SpotLight(Part):
     def _beam_inside_cone(self) -> Self:
         if self.beam_width is not None and self.beam_width > self.cutoff_angle:
             raise ValueError("beam_width cannot exceed cutoff_angle")
+        if attributes_in(self):
+            raise ValueError("only a mesh has vertex colours. Use another texture")
         return self
 
 

@@ -1,7 +1,7 @@
 """The scene: everything that determines a picture, as validated plain data."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from tracer.basics.models import edited
 from tracer.scene.assets.meshes import MeshData
-from tracer.scene.base import Part
+from tracer.scene.base import Part, parts_of
 from tracer.scene.camera import Camera, Film
 from tracer.scene.lights import ConstantSky, EnvironmentMap, Light
 from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
@@ -78,18 +78,12 @@ class Scene(Part):
         return _digest(self, {}).hex()
 
 
-def parts_of(roots: Iterable[Part]) -> Iterator[Part]:
-    """These models and all that they hold, once each."""
-    seen = set[int]()
-
-    def walk(part: Any) -> Iterator[Part]:
-        if isinstance(part, Part) and id(part) not in seen:
-            seen.add(id(part))
-            yield part
-            for inner in vars(part).values():
-                yield from walk(inner)
-
-    return (part for root in roots for part in walk(root))
+def _fields(part: Any) -> dict[Any, Any]:
+    if isinstance(part, MeshData):
+        # A mesh without colours or twins keeps the digest that stored work has for it.
+        unused = {key for key in ("colors", "twins") if getattr(part, key) is None}
+        return {key: value for key, value in vars(part).items() if key not in unused}
+    return vars(part) if isinstance(part, Part) else dict(enumerate(part))
 
 
 def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
@@ -103,7 +97,7 @@ def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
             digest.update(f"{part.dtype}{part.shape}".encode())
             digest.update(np.ascontiguousarray(part).data)
         else:
-            named = vars(part) if isinstance(part, Part | MeshData) else dict(enumerate(part))
+            named = _fields(part)
             kept = (
                 value for key, value in named.items() if key not in ("name", "description", "filename", "spp")
             )

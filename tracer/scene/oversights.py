@@ -4,7 +4,10 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from tracer.scene.model import Scene, parts_of
+import numpy as np
+
+from tracer.scene.base import parts_of
+from tracer.scene.model import Scene
 from tracer.scene.shapes import Mesh
 from tracer.scene.textures import Bitmap
 
@@ -13,11 +16,25 @@ NARROWEST_FOV = 2
 log = logging.getLogger(__name__)
 
 
+def _triangles_lacking_normals(mesh: Mesh) -> int:
+    normals = mesh.triangles.normals
+    if normals is None or mesh.face_normals or mesh.max_smooth_angle is not None:
+        return 0
+    is_zero = np.einsum("ij,ij->i", normals, normals) == 0
+    return int(is_zero[mesh.triangles.faces].any(axis=1).sum()) if is_zero.any() else 0
+
+
 def _of_mesh(mesh: Mesh, file: Path) -> Iterator[str]:
     if mesh.triangles.uvs is None and any(isinstance(part, Bitmap) for part in parts_of([mesh])):
         yield f"{file} has no texture coordinates, so its picture repeats on each triangle. Export them."
-    if mesh.material is None and mesh.emission is None and file.with_suffix(".mtl").is_file():
-        yield f"{file} is grey: a mesh in a scene does not read its MTL file. Give the shape a material."
+    is_grey_obj = mesh.material is None and mesh.emission is None and file.suffix.lower() == ".obj"
+    if is_grey_obj and file.with_suffix(".mtl").is_file():
+        yield f"{file} is grey: it does not read its MTL file. Give the shape a material."
+    if lacking := _triangles_lacking_normals(mesh):
+        yield (
+            f"{file}: {lacking:,} triangles have a normal that is missing or not a number, and are "
+            "shaded without it. Export the mesh again, or set max_smooth_angle."
+        )
 
 
 def oversights(scene: Scene) -> Iterator[str]:

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
+from tracer.scene.assets.meshdata import NO_COLORS
 from tracer.scene.assets.meshes import MeshData, read_mesh
 from tracer.scene.base import MAX_COORDINATE, Assets, Length, Part, Point
 from tracer.scene.materials import Material
-from tracer.scene.textures import Texture
+from tracer.scene.textures import Texture, attributes_in
 from tracer.scene.transforms import IDENTITY, Transform, is_similarity, look_at, scale, tangents, translate
 
 
@@ -24,6 +25,12 @@ class Surface(Part):
     def placement(self) -> np.ndarray:
         """The matrix that takes the shape's unit form to the world."""
         return self.transform
+
+    @model_validator(mode="after")
+    def _has_what_its_textures_read(self) -> Self:
+        if not isinstance(self, Mesh) and attributes_in(self):
+            raise ValueError("only a mesh has vertex colours. Use another texture")
+        return self
 
 
 class Rectangle(Surface):
@@ -85,8 +92,8 @@ class Cylinder(Surface):
 
 def _mesh_data(given: Any) -> Any:
     if isinstance(given, dict):
-        if not {"positions", "faces"} <= set(given) <= {"positions", "faces", "normals", "uvs"}:
-            raise ValueError("expected the keys positions and faces, and perhaps normals and uvs")
+        if not {"positions", "faces"} <= set(given) <= {"positions", "faces", "normals", "uvs", "colors"}:
+            raise ValueError("expected the keys positions and faces, and perhaps normals, uvs and colors")
         return MeshData.checked(**given)
     return given
 
@@ -97,7 +104,7 @@ class Mesh(Surface):
     type: Literal["mesh"] = "mesh"
     filename: Path | None = None
     shape_index: int = Field(0, ge=0)
-    """Which mesh of a `.serialized` file."""
+    """Which mesh of a `.serialized` file. If it is given, also which group of an OBJ file."""
     data: Annotated[MeshData | None, BeforeValidator(_mesh_data)] = Field(None, repr=False)
     face_normals: bool = False
     """Shade each triangle flat. Otherwise normals are interpolated, and computed if the file has none."""
@@ -108,19 +115,32 @@ class Mesh(Surface):
 
     @model_validator(mode="after")
     def _read(self, info: ValidationInfo) -> Self:
-        if self.data is None:
+        attributes = attributes_in(self)
+        attribute = min(attributes, default=None)
+        if len(attributes) > 1:
+            raise ValueError(
+                "the textures of a mesh can read only one of its attributes. Name the same in all"
+            )
+        lacks_colors = attribute is not None and (self.data is None or self.data.colors is None)
+        if self.data is None or (lacks_colors and self.filename is not None):
             if self.filename is None:
                 raise ValueError("the key 'filename' is missing")
             assets = Assets.of(info)
             self.__dict__.update(
-                data=assets.load(read_mesh, self.filename, self.shape_index),
+                data=assets.load(read_mesh, self.filename, self.chosen_index, attribute),
                 filename=assets.find(self.filename),
             )
+        elif lacks_colors:
+            raise ValueError(NO_COLORS)
         if self.flip_tex_coords is None:
             self.__dict__["flip_tex_coords"] = str(self.filename).lower().endswith(".obj")
         if np.abs(self.transform[:3, :3]).max() * self.triangles.reach > MAX_COORDINATE:
             raise ValueError(f"the mesh reaches beyond {MAX_COORDINATE:g} units. Scale the scene down")
         return self
+
+    @property
+    def chosen_index(self) -> int | None:
+        return self.shape_index if "shape_index" in self.model_fields_set else None
 
     @property
     def triangles(self) -> MeshData:

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag, ValidationInfo, model_validator
 
 from tracer.scene.assets.images import check_pixels, read_image
-from tracer.scene.base import Assets, Channel, Part, Rgb, grey_rgb
+from tracer.scene.base import Assets, Channel, Part, Rgb, grey_rgb, parts_of
 from tracer.scene.transforms import IDENTITY, UvTransform
 
 
@@ -53,6 +53,20 @@ class Checkerboard(Part):
     to_uv: UvTransform = IDENTITY
 
 
+class VertexColors(Part):
+    """The colours of a mesh's vertices, blended across each triangle."""
+
+    type: Literal["vertex_colors"] = "vertex_colors"
+    attribute: str | None = Field(None, pattern="^(vertex|face)_.")
+    """Other values from a PLY file, by Mitsuba's name for them, such as "face_color" or "vertex_heat"."""
+    scale: Channel = 1.0
+
+
+def attributes_in(part: Part) -> set[str]:
+    """Which values of a mesh its textures read. "" stands for its colours."""
+    return {inner.attribute or "" for inner in parts_of([part]) if isinstance(inner, VertexColors)}
+
+
 def _texture_kind(value: Any) -> str | None:
     return value.get("type") if isinstance(value, dict) else getattr(value, "type", "rgb")
 
@@ -60,6 +74,7 @@ def _texture_kind(value: Any) -> str | None:
 Texture = Annotated[
     Annotated[Rgb, Tag("rgb")]
     | Annotated[Bitmap, Tag("bitmap")]
-    | Annotated[Checkerboard, Tag("checkerboard")],
+    | Annotated[Checkerboard, Tag("checkerboard")]
+    | Annotated[VertexColors, Tag("vertex_colors")],
     Discriminator(_texture_kind),
 ]

@@ -18,6 +18,7 @@ from tracer.transport.textures import (
     RAW_BYTES,
     REPEAT,
     SRGB_BYTES,
+    VERTEX_COLORS,
     Parameter,
     Texture,
     TextureData,
@@ -42,7 +43,7 @@ class TextureSet:
         self._starts: dict[tuple[int, bool], int] = {}
         self._means: dict[int, float] = {}
         for part in parts:
-            if isinstance(part, model.Bitmap | model.Checkerboard):
+            if isinstance(part, model.Bitmap | model.Checkerboard | model.VertexColors):
                 self._add(part)
         data = TextureData(
             Table.of(Texture, self._rows), *(Table(np.concatenate(p)) for p in self._pools.values())
@@ -67,6 +68,8 @@ class TextureSet:
     def _row(self, texture: Any) -> Texture:
         if isinstance(texture, tuple):
             return Texture(PLAIN, Color(*texture))
+        if isinstance(texture, model.VertexColors):
+            return Texture(VERTEX_COLORS, Color(*[texture.scale] * 3))
         u_axis, v_axis, _, offset = (Vec2(*column) for column in texture.to_uv[:2].T)
         placed = Texture(CHECKERBOARD, Color(1, 1, 1), u_axis, v_axis, offset)
         if isinstance(texture, model.Checkerboard):
@@ -98,6 +101,8 @@ class TextureSet:
         """The average over texture space and channels, for steering samples."""
         if isinstance(value, tuple):
             return sum(value) / 3
+        if isinstance(value, model.VertexColors):  # Meshes may share the texture, so this is only a guess.
+            return value.scale / 2
         if id(value) not in self._means:
             if isinstance(value, model.Checkerboard):
                 self._means[id(value)] = (self.mean(value.color0) + self.mean(value.color1)) / 2

@@ -24,8 +24,9 @@ from tracer.lanes import (
     to_int,
 )
 from tracer.scene.base import LUMINANCE
+from tracer.transport.geometry.rays import SurfacePoint
 
-PLAIN, CHECKERBOARD, SRGB_BYTES, RAW_BYTES, FLOATS = range(5)
+PLAIN, CHECKERBOARD, VERTEX_COLORS, SRGB_BYTES, RAW_BYTES, FLOATS = range(6)
 REPEAT, MIRROR, CLAMP = range(3)
 CONSTANT = -1
 LUMINANCE_WEIGHTS = Vec3(*LUMINANCE)
@@ -38,9 +39,16 @@ class Parameter(Record):
     texture: Int = CONSTANT
 
 
+class Site(Record):
+    """All that a texture knows of a point on a surface."""
+
+    uv: Vec2
+    vertex_color: Color = Color(0, 0, 0)
+
+
 class Lookup(Record):
     texture: Int
-    uv: Vec2
+    site: Site
 
 
 class TextureValue(Record):
@@ -71,6 +79,11 @@ class TextureData(Bundle):
     bytes: Table[UInt]
     """8-bit pictures stay 8-bit: a third of the memory, and of the cache misses."""
     floats: Table[Color]
+
+
+@kernel
+def site_of(surface: SurfacePoint) -> Site:
+    return Site(surface.uv, surface.vertex_color)
 
 
 @kernel
@@ -131,16 +144,19 @@ def look_up(data: TextureData, lookup: Lookup) -> TextureValue:
     number = lookup.texture
     texture = data.textures[number]
     while any(wanted & (texture.kind == CHECKERBOARD)):
-        square = floor(2 * _transformed(texture, lookup.uv))
+        square = floor(2 * _transformed(texture, lookup.site.uv))
         is_even = ((to_int(square.x) + to_int(square.y)) & 1) == 0
         number = select(texture.kind == CHECKERBOARD, select(is_even, texture.first, texture.second), number)
         texture = data.textures[number]
     is_bitmap = wanted & (texture.kind >= SRGB_BYTES)
+    unmapped = select(texture.kind == VERTEX_COLORS, lookup.site.vertex_color, 1.0)
     if not any(is_bitmap):
-        return TextureValue(texture.scale, Vec2(0, 0))
+        return TextureValue(unmapped * texture.scale, Vec2(0, 0))
 
     position = select(
-        is_bitmap, _transformed(texture, lookup.uv) * texture.size - select(texture.smooth, 0.5, 0.0), 0.0
+        is_bitmap,
+        _transformed(texture, lookup.site.uv) * texture.size - select(texture.smooth, 0.5, 0.0),
+        0.0,
     )
     corner = floor(position)
     blend = select(texture.smooth, position - corner, 0.0)
@@ -161,7 +177,7 @@ def look_up(data: TextureData, lookup: Lookup) -> TextureValue:
         slope.x * texture.u_axis.x + slope.y * texture.u_axis.y,
         slope.x * texture.v_axis.x + slope.y * texture.v_axis.y,
     )
-    color = select(is_bitmap, lerp(top, bottom, blend.y), 1.0) * texture.scale
+    color = select(is_bitmap, lerp(top, bottom, blend.y), unmapped) * texture.scale
     return TextureValue(color, select(is_bitmap & texture.smooth, gradient, 0.0))
 
 
@@ -183,14 +199,14 @@ def as_number(color: Color) -> Float:
 
 
 @kernel
-def color_at(textures: Textures, parameter: Parameter, uv: Vec2) -> Color:
+def color_at(textures: Textures, parameter: Parameter, site: Site) -> Color:
     if any(parameter.texture != CONSTANT):
         return select(
-            parameter.texture != CONSTANT, textures(Lookup(parameter.texture, uv)).color, parameter.value
+            parameter.texture != CONSTANT, textures(Lookup(parameter.texture, site)).color, parameter.value
         )
     return parameter.value
 
 
 @kernel
-def number_at(textures: Textures, parameter: Parameter, uv: Vec2) -> Float:
-    return as_number(color_at(textures, parameter, uv))
+def number_at(textures: Textures, parameter: Parameter, site: Site) -> Float:
+    return as_number(color_at(textures, parameter, site))

@@ -7,6 +7,8 @@ import numpy as np
 
 from tracer.scene.assets.limits import MAX_TRIANGLES
 
+NO_COLORS = "the mesh has no vertex colours. Export it with them, or use another texture"
+
 
 @dataclass(frozen=True, eq=False)
 class MeshData:
@@ -18,9 +20,15 @@ class MeshData:
     uvs: np.ndarray | None
     reach: float
     """The largest coordinate."""
+    colors: np.ndarray | None = None
+    """Linear. A file's are read only for a `VertexColors` texture."""
+    twins: np.ndarray | None = None
+    """If vertices were split along seams, one vertex that stands for all copies of each, for smoothing."""
 
     @staticmethod
-    def checked(positions: Any, faces: Any, normals: Any = None, uvs: Any = None) -> "MeshData":
+    def checked(
+        positions: Any, faces: Any, normals: Any = None, uvs: Any = None, colors: Any = None
+    ) -> "MeshData":
         """A mesh from arrays. Raises ValueError that names the culprit.
 
         Parameters
@@ -33,6 +41,8 @@ class MeshData:
             Three numbers for each vertex, or None.
         uvs
             Two texture coordinates for each vertex, or None.
+        colors
+            Linear red, green and blue for each vertex, or None.
         """
         faces = np.asarray(faces)
         if faces.size == 0:
@@ -49,12 +59,15 @@ class MeshData:
                 f"triangle {face} uses vertex {faces[face, corner]}, "
                 f"but the vertices run from 0 to {count - 1}"
             )
+        if colors is not None and (colors := _rows(colors, "colour", 3, count)).min() < 0:
+            raise ValueError(f"the colour of vertex {np.argwhere(colors < 0)[0, 0]} is negative")
         return MeshData(
             positions,
             np.ascontiguousarray(faces, np.int32),
             None if normals is None else _rows(normals, "normal", 3, count),
             None if uvs is None else _rows(uvs, "texture coordinate", 2, count),
             float(max(positions.max(), -positions.min())),
+            colors,
         )
 
 
@@ -71,11 +84,10 @@ def _rows(values: Any, name: str, columns: int, count: int | None) -> np.ndarray
     return rows
 
 
-def triangulate(corner_counts: np.ndarray) -> np.ndarray:
-    """Fans over polygons whose corners are stored one after another. Returns rows of three corner numbers."""
-    if (corner_counts == 3).all():
-        return np.arange(3 * len(corner_counts)).reshape(-1, 3)
-    triangles = np.maximum(corner_counts - 2, 0)
-    first = np.repeat(np.cumsum(corner_counts) - corner_counts, triangles)
-    step = np.arange(triangles.sum()) - np.repeat(np.cumsum(triangles) - triangles, triangles)
-    return np.column_stack([first, first + step + 1, first + step + 2])
+def mend_normals(normals: np.ndarray | None) -> np.ndarray | None:
+    """Normals that are not finite become zero, which leaves the shading to the other corners, or flat."""
+    if normals is None:
+        return None
+    with np.errstate(over="ignore", invalid="ignore"):
+        sound = np.isfinite(normals.astype(np.float32, copy=False)).all(axis=1, keepdims=True)
+    return normals if sound.all() else np.where(sound, normals, 0) if sound.any() else None

@@ -7,21 +7,23 @@ from tracer.basics.files import read_bytes
 from tracer.scene.assets.limits import MAX_MESH_BYTES
 from tracer.scene.assets.meshdata import MeshData
 from tracer.scene.assets.obj import ObjFile
-from tracer.scene.assets.ply import parse_ply
+from tracer.scene.assets.ply import PlyFile
 from tracer.scene.assets.serialized import parse_serialized
 
 __all__ = ["MeshData", "read_mesh"]
 
 
-def read_mesh(path: Path, shape_index: int = 0) -> MeshData:
+def read_mesh(path: Path, shape_index: int | None = None, attribute: str | None = None) -> MeshData:
+    """`attribute` names the values that become its colours: "" for the file's own, and None for none."""
     try:
         match path.suffix.lower():
             case ".obj":
-                return ObjFile(read_bytes(path, MAX_MESH_BYTES)).mesh()
+                file = ObjFile(read_bytes(path, MAX_MESH_BYTES))
+                return file.mesh(None if shape_index is None else file.faces_of_group(shape_index), attribute)
             case ".ply":
-                return parse_ply(read_bytes(path, MAX_MESH_BYTES))
+                return PlyFile(read_bytes(path, MAX_MESH_BYTES)).mesh(None, attribute)
             case ".serialized":
-                return parse_serialized(path, shape_index)
+                return parse_serialized(path, shape_index or 0, attribute)
             case _:
                 raise ValueError("meshes must be .obj, .ply or .serialized files. Convert it")
     except (ValueError, OSError) as error:

@@ -7,18 +7,40 @@ files, and none of them names the line that is wrong.
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from tracer.scene.assets.meshdata import MeshData, triangulate
+from tracer.scene.assets.images import decode_srgb
+from tracer.scene.assets.meshdata import NO_COLORS, MeshData, mend_normals
+from tracer.scene.assets.mtl import decoded
+from tracer.scene.assets.polygons import triangulate
 
 ATTRIBUTES = {b"v": ("vertex", 3), b"vt": ("texture coordinate", 2), b"vn": ("normal", 3)}
 CORNERS = re.compile(rb"(?:-?\d{1,18}(?:/(?:-?\d{1,18})?){0,2}(?:\s+|$)){3,}")
+COLORED_VERTEX = re.compile(rb"\nv(?:[ \t]++[^\s#]++){6}")
+UNPAINTED = 0.5
 
 
 def _statement(keyword: bytes) -> re.Pattern[bytes]:
     return re.compile(rb"\n" + keyword + rb"[ \t]+(.*)")
+
+
+def _table(lines: list[bytes], columns: range) -> np.ndarray:
+    """Those columns of each line, with NaN where they cannot be read."""
+    with suppress(ValueError):
+        values = np.loadtxt([b"0 " * columns.stop, *lines], np.float32, usecols=columns, ndmin=2)[1:]
+        if len(values) == len(lines):
+            return values
+    values = np.full((len(lines), len(columns)), np.nan, np.float32)
+    for row, line in zip(values, lines, strict=True):
+        words = line.partition(b"#")[0].split()
+        if len(words) >= columns.stop:
+            with suppress(ValueError), np.errstate(over="ignore"):
+                row[:] = [float(words[column]) for column in columns]
+    return values
 
 
 class ObjFile:
@@ -30,6 +52,8 @@ class ObjFile:
             text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if b"\0" in text:
             raise ValueError("this is not plain text. Save it as UTF-8")
+        if b".#" in text:  # Older Windows programs print NaN as -1.#IND00, which is no comment.
+            text = re.sub(rb"-?1\.#(?:IND|INF|QNAN|SNAN)\d*", b"nan", text)
         if b"\\\n" in text:
             text = text.replace(b"\\\n", b" ")
         self.text = re.sub(rb"\n[ \t]+", b"\n", text) if b"\n " in text or b"\n\t" in text else text
@@ -55,22 +79,10 @@ class ObjFile:
         )
 
     def _numbers(self, keyword: bytes) -> np.ndarray:
-        lines, (name, columns) = self.statements(keyword), ATTRIBUTES[keyword]
+        lines = self.statements(keyword)
         if keyword == b"vt" and lines and len(lines[0].split()) == 1:
             lines = [line + b" 0" for line in lines]
-
-        def parse(rows: list[bytes]) -> np.ndarray | None:
-            try:
-                values = np.loadtxt([b"0 0 0", *rows], np.float32, usecols=range(columns), ndmin=2)[1:]
-            except ValueError:
-                return None
-            return values if len(values) == len(rows) and np.isfinite(values).all() else None
-
-        values = parse(lines)
-        if values is None:
-            complaint = f"is not a {name}: it needs {columns} finite numbers, with points for decimals"
-            raise self._first_failing(keyword, lambda line: parse([line]) is not None, complaint)
-        return values
+        return _table(lines, range(ATTRIBUTES[keyword][1]))
 
     def _read_faces(self) -> None:
         """Sets `corners`, rows of the file's v/vt/vn numbers with 0 for none, and `corner_counts`."""
@@ -102,31 +114,63 @@ class ObjFile:
     def _face_of_corner(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.corner_counts)), self.corner_counts)
 
-    @cached_property
-    def _attributes(self) -> list[tuple[np.ndarray, np.ndarray] | None]:
-        """For positions, uvs and normals: the values after a row of zeros, and each corner's row in them."""
-        found: list[tuple[np.ndarray, np.ndarray] | None] = []
-        for keyword, rows in zip(ATTRIBUTES, self.corners.T, strict=True):
-            if keyword != b"v" and not rows.any():
-                found.append(None)
-                continue
-            values, absent = self._numbers(keyword), (rows == 0) & (keyword != b"v")
-            if rows.min() < 0:
-                so_far = np.searchsorted(self._offsets(keyword), self._offsets(b"f"))[self._face_of_corner]
-                rows = np.where(rows < 0, so_far + rows + 1, rows)
-            if (wrong := ((rows < 1) & ~absent) | (rows > len(values))).any():
-                complaint = f"uses a {ATTRIBUTES[keyword][0]} that does not exist: the file has {len(values)}"
-                raise self._fault(b"f", self._face_of_corner[wrong.argmax()], complaint)
-            found.append((np.vstack([np.zeros_like(values[:1]), values]), rows))
-        return found
+    def _attribute(self, keyword: bytes, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """The values after a row of zeros, and each corner's row in them."""
+        if keyword != b"v" and not rows.any():
+            return None
+        (name, columns), values = ATTRIBUTES[keyword], self._numbers(keyword)
+        if keyword != b"v" and not len(values):  # Stripping a file of them often leaves their numbers behind.
+            return None
+        absent = (rows == 0) & (keyword != b"v")
+        if rows.min() < 0:
+            so_far = np.searchsorted(self._offsets(keyword), self._offsets(b"f"))[self._face_of_corner]
+            rows = np.where(rows < 0, so_far + rows + 1, rows)
+        dangling = ((rows < 1) & ~absent) | (rows > len(values))
+        values = np.vstack([np.zeros((1, columns), np.float32), values])
+        if keyword == b"vn":  # Normals can be computed, so bad ones are left for `mend_normals`.
+            unknown = np.full((1, columns), np.nan, np.float32)
+            return np.vstack([values, unknown]), np.where(dangling, len(values), rows)
+        if dangling.any():
+            complaint = f"uses a {name} that does not exist: the file has {len(values) - 1}"
+            raise self._fault(b"f", self._face_of_corner[dangling.argmax()], complaint)
+        if (unreadable := ~np.isfinite(values).all(axis=1)[rows]).any():
+            complaint = f"is not a {name}: it needs {columns} finite numbers, with points for decimals"
+            raise self._fault(keyword, rows[unreadable].min() - 1, complaint)
+        return values, rows
 
-    def mesh(self, wanted_faces: np.ndarray | None = None) -> MeshData:
+    @cached_property
+    def _attributes(self) -> list[Any]:
+        """Positions, uvs and normals."""
+        return [self._attribute(*pair) for pair in zip(ATTRIBUTES, self.corners.T, strict=True)]
+
+    @cached_property
+    def _triangles(self) -> np.ndarray:
+        positions, vertices = self._attributes[0]
+        return triangulate(self.corner_counts, vertices, positions)
+
+    @cached_property
+    def _colors(self) -> np.ndarray | None:
+        """From `v x y z r g b`, in the rows of the positions. NaN for a vertex that has none."""
+        if not COLORED_VERTEX.search(self.text):
+            return None
+        encoded = np.vstack([np.full((1, 3), np.nan), _table(self.statements(b"v"), range(3, 6))])
+        # Exporters write the sRGB values that they display, a few of them as bytes.
+        return decode_srgb(np.clip(encoded / (255 if (encoded >= 2).any() else 1), 0, 1))
+
+    def has_colors(self, wanted_faces: np.ndarray | None = None) -> bool:
+        if self._colors is None:
+            return False
+        vertices = self._attributes[0][1]
+        used = vertices if wanted_faces is None else vertices[wanted_faces[self._face_of_corner]]
+        return bool(np.isfinite(self._colors[used]).any())
+
+    def mesh(self, wanted_faces: np.ndarray | None = None, attribute: str | None = None) -> MeshData:
         """Corners that agree in position, uv and normal become one vertex."""
-        corners = triangulate(self.corner_counts)
+        corners = self._triangles
         if wanted_faces is not None:
             corners = corners[wanted_faces[self._face_of_corner[corners[:, 0]]]]
         corners = corners.ravel()
-        present = [attribute for attribute in self._attributes if attribute is not None]
+        present = [pair for pair in self._attributes if pair is not None]
         key, size = present[0][1][corners], len(present[0][0])
         for values, rows in present[1:]:
             if not np.array_equal(rows, present[0][1]):
@@ -136,11 +180,26 @@ class ObjFile:
         example[key] = corners
         used = example >= 0
         positions, uvs, normals = (a and a[0][a[1][example[used]]] for a in self._attributes)
-        return MeshData.checked(positions, (np.cumsum(used) - 1)[key].reshape(-1, 3), normals, uvs)
+        colors = None
+        if attribute is not None:
+            if self._colors is None or attribute not in ("", "vertex_color"):
+                raise ValueError(f"the mesh has no {attribute}" if attribute else NO_COLORS)
+            colors = np.nan_to_num(self._colors[present[0][1][example[used]]], nan=UNPAINTED)
+        faces = (np.cumsum(used) - 1)[key].reshape(-1, 3)
+        return MeshData.checked(positions, faces, mend_normals(normals), uvs, colors)
 
-    def faces_by_material(self) -> dict[bytes, np.ndarray]:
-        """A mask over the faces for each `usemtl` name in use. Faces before the first have the name b""."""
-        names = [b"", *(name.strip() for name in self.statements(b"usemtl"))]
+    def faces_of_group(self, index: int) -> np.ndarray:
+        """A mask over the faces. As in Mitsuba 0.6, each `g` or `usemtl` after a face starts a new group."""
+        starts = [match.start() for match in re.finditer(rb"\n(?:g|usemtl)(?=\s)", self.text)]
+        groups, numbers = np.unique(np.searchsorted(starts, self._offsets(b"f")), return_inverse=True)
+        if index >= len(groups):
+            raise ValueError(f"shape_index is {index}, but the file's groups run from 0 to {len(groups) - 1}")
+        return np.asarray(numbers == index)
+
+    def faces_by_material(self, group: int | None = None) -> dict[str, np.ndarray]:
+        """A mask over the faces for each `usemtl` name in use. Faces before the first have the name ""."""
+        names = ["", *(decoded(name).strip() for name in self.statements(b"usemtl"))]
         distinct, numbers = np.unique(names, return_inverse=True)
         current = numbers[np.searchsorted(self._offsets(b"usemtl"), self._offsets(b"f"))]
-        return {bytes(distinct[number]): current == number for number in np.unique(current)}
+        wanted = np.full(len(current), True) if group is None else self.faces_of_group(group)
+        return {str(distinct[number]): wanted & (current == number) for number in np.unique(current[wanted])}

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from tracer.scene.assets.limits import MAX_MESH_BYTES
-from tracer.scene.assets.meshdata import MeshData
+from tracer.scene.assets.meshdata import NO_COLORS, MeshData, mend_normals
 
 MAGIC = 0x041C
 HAS_NORMALS, HAS_UVS, HAS_COLORS, IS_DOUBLE = 0x1, 0x2, 0x8, 0x2000
@@ -57,7 +57,7 @@ def _seek_mesh(file: BinaryIO, index: int) -> int:
     return int(version)
 
 
-def parse_serialized(path: Path, index: int) -> MeshData:
+def parse_serialized(path: Path, index: int, attribute: str | None) -> MeshData:
     try:
         with path.open("rb") as file:
             version, data = _seek_mesh(file, index), _Inflater(file)
@@ -74,9 +74,12 @@ def parse_serialized(path: Path, index: int) -> MeshData:
             ]
             if vertices * sum(widths) * np.dtype(real).itemsize + triangles * 12 > MAX_MESH_BYTES:
                 raise ValueError(f"the mesh would inflate past the limit of {MAX_MESH_BYTES >> 20} MB")
-            positions, normals, uvs, _ = (
+            positions, normals, uvs, colors = (
                 data.rows(vertices, width, real) if width else None for width in widths
             )
-            return MeshData.checked(positions, data.rows(triangles, 3, "<u4"), normals, uvs)
+            if attribute is not None and (colors is None or attribute not in ("", "vertex_color")):
+                raise ValueError(f"the mesh has no {attribute}" if attribute else NO_COLORS)
+            faces, colors = data.rows(triangles, 3, "<u4"), None if attribute is None else colors
+            return MeshData.checked(positions, faces, mend_normals(normals), uvs, colors)
     except (struct.error, zlib.error):
         raise ValueError(DAMAGED) from None

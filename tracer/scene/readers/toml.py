@@ -17,6 +17,7 @@ from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.base import Assets, Part
 from tracer.scene.materials import MATERIAL_TYPES, Material
 from tracer.scene.model import Scene
+from tracer.scene.readers.dressing import with_own_materials
 from tracer.scene.readers.toml_syntax import parse
 from tracer.scene.shapes import Group
 
@@ -167,4 +168,4 @@ def read(path: Path, parameters: dict[str, str], any_integrator: bool) -> Scene:
         raise refuse(reader.problems) from None
     if reader.problems:
         raise refuse(reader.problems)
-    return scene
+    return with_own_materials(scene, reader.assets)

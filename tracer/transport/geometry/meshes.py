@@ -3,10 +3,12 @@
 import numpy as np
 
 from tracer.lanes import (
+    Color,
     Float,
     Int,
     Mask,
     Record,
+    Table,
     Vec2,
     Vec3,
     clamp,
@@ -21,10 +23,12 @@ from tracer.lanes import (
     select,
 )
 from tracer.scene import Cube, Mesh, MeshData
+from tracer.transport.geometry.normals import creased_normals, smooth_normals, unit
 from tracer.transport.geometry.rays import ROUNDING, SurfacePoint
 
-FACES_AT_ONCE = 1 << 16
-"""Faces handled at once, which bounds temporary memory and keeps it in the cache."""
+NO_UV, NO_UV_REWOUND = (np.nan, 1), (np.nan, -1)
+"""Without texture coordinates, u runs along a triangle's first edge and v along its last, as in Mitsuba.
+Rewinding a triangle swaps those edges, so its vertices record that."""
 
 
 class Vertex(Record):
@@ -32,7 +36,7 @@ class Vertex(Record):
     normal: Vec3
     """Zero for flat shading."""
     uv: Vec2
-    """NaN if the mesh has none."""
+    """`NO_UV` or `NO_UV_REWOUND` if the mesh has none."""
 
 
 class Triangle(Record):
@@ -54,51 +58,26 @@ def cube_as_mesh(cube: Cube) -> Mesh:
     return Mesh(data=MeshData.checked(positions, faces, normals, uvs), **shared)
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-30)[..., None]
-
-
-def _face_normals_and_angles(positions: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    a, b, c = (positions.take(corner, axis=0) for corner in faces.T)
-    ab, bc, ca = b - a, c - b, a - c
-    normals = np.cross(ab, bc)
-    twice_area = np.sqrt(np.einsum("ij,ij->i", normals, normals))
-    angles = [
-        np.arctan2(twice_area, -np.einsum("ij,ij->i", *pair)) for pair in ((ab, ca), (bc, ab), (ca, bc))
-    ]
-    return normals / np.maximum(twice_area, 1e-30)[:, None], np.column_stack(angles)
-
-
-def smooth_normals(positions: np.ndarray, faces: np.ndarray) -> np.ndarray:
-    """Face normals weighted by their angle at the vertex (Thürmer and Wüthrich 1998), as in Mitsuba."""
-    sums = np.zeros((3, len(positions)), np.float32)
-    for start in range(0, len(faces), FACES_AT_ONCE):
-        some = faces[start : start + FACES_AT_ONCE]
-        normals, angles = _face_normals_and_angles(positions, some)
-        for axis in range(3):
-            np.add.at(sums[axis], some.ravel(), (angles * normals[:, axis, None]).ravel())
-    return sums.T
-
-
-def creased_normals(positions: np.ndarray, faces: np.ndarray, degrees: float) -> np.ndarray:
-    """A normal for each corner, averaged over the faces around it that lie within `degrees` of its own."""
-    normals, angles = _face_normals_and_angles(positions, faces)
-    place = np.unique(positions, axis=0, return_inverse=True)[1].ravel()[faces.ravel()]
-    order = np.argsort(place, kind="stable")
-    place, own, weights = place[order], normals[order // 3], angles.ravel()[order, None]
-    sums, first, gap = own * weights, np.arange(len(order) - 1), 1
-    while len(first := first[place[first] == place[first + gap]]):
-        near = first[np.einsum("ij,ij->i", own[first], own[first + gap]) >= np.cos(np.radians(degrees))]
-        sums[near] += own[near + gap] * weights[near + gap]
-        sums[near + gap] += own[near] * weights[near]
-        gap += 1
-        first = first[first + gap < len(order)]
-    return sums[np.argsort(order)]
+def _is_creased(mesh: Mesh) -> bool:
+    """Then every corner has a vertex of its own."""
+    return mesh.max_smooth_angle is not None and not mesh.face_normals
 
 
 def vertex_count(mesh: Mesh) -> int:
-    creased = mesh.max_smooth_angle is not None and not mesh.face_normals
-    return mesh.triangles.faces.size if creased else len(mesh.triangles.positions)
+    return mesh.triangles.faces.size if _is_creased(mesh) else len(mesh.triangles.positions)
+
+
+def pack_colors(meshes: list[Mesh]) -> Table[Color]:
+    """A row for each vertex of these meshes, or none at all if none of them has colours."""
+    counts = [vertex_count(mesh) for mesh in meshes]
+    table = Table.zeros(
+        Color, sum(counts) if any(mesh.triangles.colors is not None for mesh in meshes) else 0
+    )
+    rows = table.array.view(np.float32).reshape(-1, 3)
+    for mesh, end, count in zip(meshes, np.cumsum(counts), counts, strict=True):
+        if (colors := mesh.triangles.colors) is not None:
+            rows[end - count : end] = colors[mesh.triangles.faces.ravel()] if _is_creased(mesh) else colors
+    return table
 
 
 def place_mesh(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
@@ -114,13 +93,18 @@ def place_mesh(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
         positions = positions[faces.ravel()]
         uvs = None if uvs is None else uvs[faces.ravel()]
         faces = np.arange(faces.size).reshape(-1, 3)
+    elif data.normals is None and data.twins is not None:
+        normals = smooth_normals(positions, data.twins[faces])[data.twins]
     elif data.normals is None:
         normals = smooth_normals(positions, faces)
     else:
         normals = np.einsum("vj,ji->vi", data.normals, np.linalg.inv(axes))
     vertices["position"] = positions
-    vertices["normal"] = _unit(-normals if mesh.flip_normals else normals)
-    vertices["uv"] = np.nan if uvs is None else (0, 1) + uvs * (1, -1) if mesh.flip_tex_coords else uvs
+    vertices["normal"] = unit(-normals if mesh.flip_normals else normals)
+    if uvs is None:
+        vertices["uv"] = NO_UV_REWOUND if mesh.flip_normals else NO_UV
+    else:
+        vertices["uv"] = (0, 1) + uvs * (1, -1) if mesh.flip_tex_coords else uvs
     return faces[:, [0, 2, 1]] if mesh.flip_normals else faces
 
 
@@ -135,16 +119,32 @@ def barycentrics(a: Vec3, b: Vec3, c: Vec3, point: Vec3) -> Vec2:
 
 @kernel
 def _parametrised(surface: SurfacePoint, a: Vertex, b: Vertex, c: Vertex, weights: Vec2) -> SurfacePoint:
-    along_b, along_c = b.uv - a.uv, c.uv - a.uv
+    has_uv, is_rewound = a.uv.x == a.uv.x, a.uv.y < 0
+    along_b = select(has_uv, b.uv - a.uv, select(is_rewound, Vec2(0, 1), Vec2(1, 0)))
+    along_c = select(has_uv, c.uv - a.uv, select(is_rewound, Vec2(1, 0), Vec2(0, 1)))
     determinant: Float = along_b.x * along_c.y - along_b.y * along_c.x
     mapped, fallback = abs(determinant) > 1e-20, frame_around(surface.normal)
     to_b, to_c = b.position - a.position, c.position - a.position
     return replace(
         surface,
-        uv=select(a.uv.x == a.uv.x, a.uv + along_b * weights.x + along_c * weights.y, weights),
+        uv=select(has_uv, a.uv, 0.0) + along_b * weights.x + along_c * weights.y,
         dp_du=select(mapped, (to_b * along_c.y - to_c * along_b.y) / determinant, fallback.x),
         dp_dv=select(mapped, (to_c * along_b.x - to_b * along_c.x) / determinant, fallback.y),
     )
+
+
+@kernel
+def rewound(a: Vertex) -> Vertex:
+    """The first vertex of a triangle whose other two have changed places."""
+    return replace(a, uv=select(a.uv.x == a.uv.x, a.uv, -a.uv))
+
+
+@kernel
+def painted(surface: SurfacePoint, colors: Table[Color], triangle: Triangle, weights: Vec2) -> SurfacePoint:
+    if len(colors) == 0:
+        return surface
+    a, b, c = colors[triangle.a], colors[triangle.b], colors[triangle.c]
+    return replace(surface, vertex_color=a + (b - a) * weights.x + (c - a) * weights.y)
 
 
 @kernel

@@ -33,6 +33,7 @@ class SurfacePoint(Record):
     uv: Vec2 = Vec2(0, 0)
     dp_du: Vec3 = Vec3(0, 0, 0)
     dp_dv: Vec3 = Vec3(0, 0, 0)
+    vertex_color: Vec3 = Vec3(0, 0, 0)
 
 
 @kernel

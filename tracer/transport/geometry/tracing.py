@@ -25,7 +25,7 @@ from tracer.lanes import (
     transform_point,
 )
 from tracer.transport.geometry.analytic import analytic_surface, intersect_analytic
-from tracer.transport.geometry.meshes import Vertex, barycentrics, triangle_surface
+from tracer.transport.geometry.meshes import Vertex, barycentrics, painted, rewound, triangle_surface
 from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, SurfacePoint
 from tracer.transport.geometry.traversal import (
     CHUNK,
@@ -181,11 +181,13 @@ def _mesh_surface(geometry: Geometry, hit: Hit, point: Vec3) -> SurfacePoint:
     if any(inside):
         placement = geometry.instances[hit.instance]
         a, b, c = _placed(a, placement, inside), _placed(b, placement, inside), _placed(c, placement, inside)
-        b, c = select(inside & placement.mirrored, c, b), select(inside & placement.mirrored, b, c)
+        mirrored = inside & placement.mirrored
+        a, b, c = select(mirrored, rewound(a), a), select(mirrored, c, b), select(mirrored, b, c)
+        triangle = select(mirrored, replace(triangle, b=triangle.c, c=triangle.b), triangle)
         slack = select(inside, 2 * ROUNDING * largest(abs(point) + abs(placement.to_world.origin)), 0.0)
     weights = barycentrics(a.position, b.position, c.position, point)
     surface = triangle_surface(a, b, c, weights, triangle.shape, geometry.with_uv)
-    return replace(surface, error=surface.error + slack)
+    return painted(replace(surface, error=surface.error + slack), geometry.colors, triangle, weights)
 
 
 @kernel

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracer import scene as model
-from tracer.lanes import Affine, Blocks, Bundle, Float, Frame, Int, Mask, Record, Table
+from tracer.lanes import Affine, Blocks, Bundle, Color, Float, Frame, Int, Mask, Record, Table
 from tracer.scene.shapes import AnySurface
 from tracer.transport.geometry.analytic import FORMS, Analytic, analytic_bounds, pack_analytic
 from tracer.transport.geometry.building import Box
 from tracer.transport.geometry.hierarchy import build
-from tracer.transport.geometry.meshes import Triangle, Vertex, place_mesh, vertex_count
+from tracer.transport.geometry.meshes import Triangle, Vertex, pack_colors, place_mesh, vertex_count
 from tracer.transport.geometry.rays import NOTHING
 from tracer.transport.geometry.traversal import Child, pack_nodes
 from tracer.transport.geometry.triangles import TriangleTrees, build_forest
@@ -31,6 +31,8 @@ class Placement(Record):
 class Geometry(Bundle):
     analytic: Table[Analytic]
     vertices: Table[Vertex]
+    colors: Table[Color]
+    """Of the vertices. Empty in a scene without vertex colours."""
     triangles: Table[Triangle]
     trees: TriangleTrees
     """The first is the world's, if it has triangles of its own. The others belong to groups."""
@@ -144,6 +146,7 @@ def pack_world(
     geometry = Geometry(
         analytic=table,
         vertices=vertices,
+        colors=pack_colors([shape for shape in shapes if isinstance(shape, model.Mesh)]),
         triangles=triangles,
         trees=forest.trees,
         has_triangles=bool(spans[0]),

@@ -18,11 +18,11 @@ from tracer.lanes import (
     to_world,
 )
 from tracer.transport.geometry.analytic import analytic_surface, sample_analytic
-from tracer.transport.geometry.meshes import triangle_surface
+from tracer.transport.geometry.meshes import painted, triangle_surface
 from tracer.transport.geometry.rays import SurfacePoint, step_off
 from tracer.transport.geometry.world import Geometry
 from tracer.transport.lights.base import LightRow, LightSample
-from tracer.transport.textures import Textures, color_at
+from tracer.transport.textures import Textures, color_at, site_of
 from tracer.transport.warps import square_to_cap, square_to_triangle
 
 
@@ -60,7 +60,9 @@ def area_pdf(light: LightRow, origin: Vec3, surface: SurfacePoint) -> Float:
 
 @kernel
 def emitted(textures: Textures, light: LightRow, surface: SurfacePoint, wo: Vec3) -> Vec3:
-    return select(dot(surface.shading_normal, wo) > 0, color_at(textures, light.radiance, surface.uv), 0.0)
+    return select(
+        dot(surface.shading_normal, wo) > 0, color_at(textures, light.radiance, site_of(surface)), 0.0
+    )
 
 
 @kernel
@@ -86,7 +88,11 @@ def sample_area(
     if any(active & ~is_analytic):
         triangle = geometry.triangles[primitive - len(geometry.analytic)]
         a, b, c = geometry.vertices[triangle.a], geometry.vertices[triangle.b], geometry.vertices[triangle.c]
-        surface = select(is_analytic, surface, triangle_surface(a, b, c, square_to_triangle(u), 0, with_uv))
+        weights = square_to_triangle(u)
+        on_triangle = painted(
+            triangle_surface(a, b, c, weights, 0, with_uv), geometry.colors, triangle, weights
+        )
+        surface = select(is_analytic, surface, on_triangle)
     direction = normalize(surface.point - origin)
     radiance = emitted(textures, light, surface, -direction)
     return LightSample(

@@ -23,7 +23,7 @@ from tracer.lanes import (
 )
 from tracer.transport.lights.base import DIRECTIONAL, POINT, SPOT, LightRow, LightSample
 from tracer.transport.texture_set import TextureSet
-from tracer.transport.textures import Textures, color_at
+from tracer.transport.textures import Site, Textures, color_at
 
 WHITE = (1, 1, 1)
 
@@ -66,6 +66,6 @@ def sample_punctual(textures: Textures, light: LightRow, origin: Vec3) -> LightS
         angle = atan2(sqrt(square(local.x) + square(local.y)), local.z)
         fade = clamp((light.angles.y - angle) / (light.angles.y - light.angles.x), 0.0, 1.0)
         uv = 0.5 + Vec2(local.x, local.y) * (0.5 / (local.z * light.frustum))
-        shape = select(fade > 0, color_at(textures, light.radiance, uv) * fade, 0.0)
+        shape = select(fade > 0, color_at(textures, light.radiance, Site(uv)) * fade, 0.0)
         radiance *= select(light.kind == SPOT, shape, 1.0)
     return LightSample(normalize(offset), radiance, light.probability, False, light.position, is_endless)

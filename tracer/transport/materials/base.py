@@ -10,6 +10,7 @@ from typing import Any
 
 from tracer.lanes import Bundle, Color, Float, Int, Kernel, Mask, Plugin, Record, Vec2, Vec3, kernel, select
 from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import Site
 
 DELTA_PDF = 0.0
 """Stands for the pdf of a delta lobe, such as a mirror's, whose direction light sampling can never find."""
@@ -18,7 +19,7 @@ DELTA_PDF = 0.0
 class Query(Record):
     row: Int
     """Which material of this kind."""
-    uv: Vec2
+    site: Site
     wo: Vec3
     wi: Vec3
     """The direction to evaluate."""

@@ -1,7 +1,7 @@
 """Metals, smooth and rough."""
 
 from tracer import scene as model
-from tracer.lanes import UP, Bundle, Color, Float, Record, Table, Vec2, Vec3, dot, kernel, select
+from tracer.lanes import UP, Bundle, Color, Float, Record, Table, Vec3, dot, kernel, select
 from tracer.scene.materials import Metallic, metals
 from tracer.transport.materials.base import (
     BLACK,
@@ -23,7 +23,7 @@ from tracer.transport.materials.microfacet import (
 )
 from tracer.transport.materials.optics import fresnel_conductor, reflect
 from tracer.transport.texture_set import TextureSet
-from tracer.transport.textures import Parameter, Textures, color_at
+from tracer.transport.textures import Parameter, Site, Textures, color_at
 
 
 class MetalRow(Record):
@@ -55,9 +55,9 @@ def pack(materials: list[Metallic], textures: TextureSet) -> ConductorData:
 
 
 @kernel
-def _metal_at(textures: Textures, row: MetalRow, uv: Vec2) -> Metal:
+def _metal_at(textures: Textures, row: MetalRow, site: Site) -> Metal:
     return Metal(
-        color_at(textures, row.eta, uv), color_at(textures, row.k, uv), color_at(textures, row.tint, uv)
+        color_at(textures, row.eta, site), color_at(textures, row.k, site), color_at(textures, row.tint, site)
     )
 
 
@@ -68,7 +68,7 @@ def _reflectance(metal: Metal, cosine: Float) -> Color:
 
 @kernel
 def scatter_conductor(data: ConductorData, query: Query) -> Scattering:
-    metal = _metal_at(data.textures, data.metals[query.row], query.uv)
+    metal = _metal_at(data.textures, data.metals[query.row], query.site)
     weight = select(query.wo.z > 0, _reflectance(metal, query.wo.z), 0.0)
     return Scattering(BLACK, Bounce(reflect(query.wo, UP), weight, DELTA_PDF))
 
@@ -81,8 +81,8 @@ def _evaluate(metal: Metal, facets: Microfacets, wo: Vec3, wi: Vec3) -> Evaluati
 
 @kernel
 def scatter_rough_conductor(data: ConductorData, query: Query) -> Scattering:
-    metal = _metal_at(data.textures, data.metals[query.row], query.uv)
-    facets = microfacets_at(data.textures, data.roughness[query.row], query.uv)
+    metal = _metal_at(data.textures, data.metals[query.row], query.site)
+    facets = microfacets_at(data.textures, data.roughness[query.row], query.site)
     wi = reflect(query.wo, sample_visible_normal(facets, query.wo, query.u))
     return Scattering(
         _evaluate(metal, facets, query.wo, query.wi), bounce_along(wi, _evaluate(metal, facets, query.wo, wi))

@@ -79,8 +79,8 @@ def pack(materials: list[Any], textures: TextureSet) -> DielectricData:
 def _glass_at(data: DielectricData, query: Query) -> Glass:
     row = data.glasses[query.row]
     return Glass(
-        color_at(data.textures, row.reflectance, query.uv),
-        color_at(data.textures, row.transmittance, query.uv),
+        color_at(data.textures, row.reflectance, query.site),
+        color_at(data.textures, row.transmittance, query.site),
         row.eta,
     )
 
@@ -121,7 +121,7 @@ def _evaluate(glass: Glass, facets: Microfacets, wo: Vec3, wi: Vec3) -> Evaluati
 def scatter_rough_dielectric(data: DielectricData, query: Query) -> Scattering:
     glass, side = _glass_at(data, query), copysign(1.0, query.wo.z)
     glass = replace(glass, eta=select(side > 0, glass.eta, 1 / glass.eta))
-    facets = microfacets_at(data.textures, data.roughness[query.row], query.uv)
+    facets = microfacets_at(data.textures, data.roughness[query.row], query.site)
     wo = query.wo * side
     normal = sample_visible_normal(facets, wo, query.u)
     reflects = query.spare_u < fresnel_dielectric(dot(wo, normal), glass.eta)

@@ -21,7 +21,9 @@ def pack(materials: list[model.Diffuse], textures: TextureSet) -> DiffuseData:
 
 @kernel
 def scatter_diffuse(data: DiffuseData, query: Query) -> Scattering:
-    reflectance = select(query.wo.z > 0, color_at(data.textures, data.reflectances[query.row], query.uv), 0.0)
+    reflectance = select(
+        query.wo.z > 0, color_at(data.textures, data.reflectances[query.row], query.site), 0.0
+    )
     pdf = maximum(query.wi.z, 0.0) * (1 / PI)
     wi = square_to_cosine_hemisphere(query.u)
     return Scattering(Evaluation(reflectance * pdf, pdf), Bounce(wi, reflectance, wi.z * (1 / PI)))

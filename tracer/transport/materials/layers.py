@@ -28,7 +28,7 @@ from tracer.lanes import (
     to_world,
 )
 from tracer.transport.geometry.rays import SurfacePoint
-from tracer.transport.textures import Lookup, Parameter, Textures, as_number
+from tracer.transport.textures import Lookup, Parameter, Textures, as_number, site_of
 from tracer.transport.warps import choose
 
 LAYERED = -1
@@ -101,7 +101,7 @@ def peel_layers(data: LayerData, job: Peeling) -> Shading:
     shading, surface, wo = job.shading, job.surface, job.wo
     while any(job.active & (shading.material.kind == LAYERED)):
         layer = data.layers[shading.material.row]
-        texel = data.textures(Lookup(layer.parameter.texture, surface.uv))
+        texel = data.textures(Lookup(layer.parameter.texture, site_of(surface)))
         color = select(layer.parameter.texture < 0, layer.parameter.value, texel.color)
         second, rest = choose(shading.u, clamp(as_number(color), 0.0, 1.0))
         second = select(

@@ -42,6 +42,7 @@ from tracer.transport.materials.layers import (
     terminator,
 )
 from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import site_of
 
 KIND_OF_MODEL = {kind.model: kind for kind in KINDS}
 GAP = model.Null()
@@ -140,7 +141,7 @@ def scatter(
         shading = materials.peel(Peeling(shading, surface, wo, active))
     frame = facing(shading.frame, wo, shading.material.two_sided)
     query = Query(
-        shading.material.row, surface.uv, to_local(frame, wo), to_local(frame, wi), shading.u, spare_u
+        shading.material.row, site_of(surface), to_local(frame, wo), to_local(frame, wi), shading.u, spare_u
     )
 
     # Paths arrive sorted by kind, so this runs once unless layers have mixed them again.

@@ -26,7 +26,7 @@ from tracer.lanes import (
     square,
 )
 from tracer.transport.texture_set import TextureSet
-from tracer.transport.textures import Parameter, Textures, number_at
+from tracer.transport.textures import Parameter, Site, Textures, number_at
 from tracer.transport.warps import square_to_cap
 
 MIN_ALPHA = 1e-4
@@ -54,8 +54,8 @@ def pack_roughness(material: Any, textures: TextureSet) -> Roughness:
 
 
 @kernel
-def microfacets_at(textures: Textures, roughness: Roughness, uv: Vec2) -> Microfacets:
-    alpha = Vec2(number_at(textures, roughness.alpha_u, uv), number_at(textures, roughness.alpha_v, uv))
+def microfacets_at(textures: Textures, roughness: Roughness, site: Site) -> Microfacets:
+    alpha = Vec2(number_at(textures, roughness.alpha_u, site), number_at(textures, roughness.alpha_v, site))
     return Microfacets(maximum(alpha, MIN_ALPHA), roughness.is_ggx)
 
 

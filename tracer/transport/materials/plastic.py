@@ -132,10 +132,10 @@ def pack(materials: list[Coated], textures: TextureSet) -> PlasticData:
 @kernel
 def _plastic_at(data: PlasticData, query: Query) -> PlasticPoint:
     row = data.rows[query.row]
-    base = color_at(data.textures, row.base, query.uv)
+    base = color_at(data.textures, row.base, query.site)
     returned = base / maximum(1 - select(row.nonlinear, base, 1.0) * row.trapped, 1e-4) / square(row.eta)
     facets = Microfacets(Vec2(row.alpha, row.alpha), row.is_ggx)
-    return PlasticPoint(returned, color_at(data.textures, row.tint, query.uv), row.eta, facets)
+    return PlasticPoint(returned, color_at(data.textures, row.tint, query.site), row.eta, facets)
 
 
 @kernel

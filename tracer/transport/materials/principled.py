@@ -103,15 +103,15 @@ def _hue(color: Color) -> Color:
 def _principled_at(data: PrincipledData, query: Query) -> PrincipledPoint:
     row = data.rows[query.row]
     textures = data.textures
-    uv = query.uv
+    site = query.site
     outside = query.wo.z > 0
-    color = color_at(textures, row.base_color, uv)
-    roughness = number_at(textures, row.roughness, uv)
-    metallic = number_at(textures, row.metallic, uv)
-    spec_trans = number_at(textures, row.spec_trans, uv)
-    aspect = sqrt(maximum(1 - 0.9 * number_at(textures, row.anisotropic, uv), 0.1))
-    sheen = lerp(1.0, _hue(color), number_at(textures, row.sheen_tint, uv)) * number_at(
-        textures, row.sheen, uv
+    color = color_at(textures, row.base_color, site)
+    roughness = number_at(textures, row.roughness, site)
+    metallic = number_at(textures, row.metallic, site)
+    spec_trans = number_at(textures, row.spec_trans, site)
+    aspect = sqrt(maximum(1 - 0.9 * number_at(textures, row.anisotropic, site), 0.1))
+    sheen = lerp(1.0, _hue(color), number_at(textures, row.sheen_tint, site)) * number_at(
+        textures, row.sheen, site
     )
     return PrincipledPoint(
         color=color,
@@ -120,13 +120,13 @@ def _principled_at(data: PrincipledData, query: Query) -> PrincipledPoint:
         outside=outside,
         roughness=roughness,
         metallic=metallic,
-        spec_tint=number_at(textures, row.spec_tint, uv),
-        flatness=number_at(textures, row.flatness, uv),
+        spec_tint=number_at(textures, row.spec_tint, site),
+        flatness=number_at(textures, row.flatness, site),
         diffuse=outside * (1 - metallic) * (1 - spec_trans),
         transmission=(1 - metallic) * spec_trans,
         sheen=sheen * (outside * (1 - metallic)),
-        clearcoat=outside * 0.25 * number_at(textures, row.clearcoat, uv),
-        clearcoat_alpha=lerp(0.1, 0.001, clamp(number_at(textures, row.clearcoat_gloss, uv), 0.0, 1.0)),
+        clearcoat=outside * 0.25 * number_at(textures, row.clearcoat, site),
+        clearcoat_alpha=lerp(0.1, 0.001, clamp(number_at(textures, row.clearcoat_gloss, site), 0.0, 1.0)),
     )
 
 

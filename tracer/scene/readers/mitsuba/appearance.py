@@ -10,7 +10,7 @@ from tracer.scene.readers.mitsuba.values import numbers_in
 from tracer.scene.spectra import WAVELENGTHS, black_body, spectrum_to_rgb
 
 MATERIALS = materials.MATERIAL_TYPES | {"bump": materials.BumpMap}
-TEXTURES = ("bitmap", "checkerboard", "scale")
+TEXTURES = ("bitmap", "checkerboard", "mesh_attribute", "scale")
 SPECTRA = ("uniform", "d65", "srgb", "blackbody", "regular", "irregular")
 LIGHTS: dict[str, Any] = {
     "point": lights.PointLight,
@@ -21,7 +21,7 @@ LIGHTS |= {"constant": lights.ConstantSky, "envmap": lights.EnvironmentMap}
 SCALAR_PARAMETERS = {"alpha", "alpha_u", "alpha_v", "opacity", "weight"}
 SCALAR_PARAMETERS |= materials.Principled.model_fields.keys() - {"base_color", "eta"}
 Transmissive = materials.Glassy | materials.Null | materials.Masked
-AnyTexture = textures.Bitmap | textures.Checkerboard
+AnyTexture = textures.Bitmap | textures.Checkerboard | textures.VertexColors
 
 
 def _conductor(found: Properties) -> dict[str, Any]:
@@ -106,6 +106,8 @@ def _scaled(found: Properties) -> Any:
 def texture(found: Properties) -> Any:
     if found.node.type == "scale":
         return _scaled(found)
+    if found.node.type == "mesh_attribute":
+        return found.build(textures.VertexColors, attribute=found.take("name", "vertex_color", str))
     if found.node.legacy:
         both = found.take("uvscale", 1.0, float | int)
         size, offset = (

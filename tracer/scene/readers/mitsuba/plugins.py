@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from tracer.basics.errors import TracerError, suggest
+from tracer.basics.errors import suggest
 from tracer.basics.models import refuse
 from tracer.scene import shapes
 from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.camera import Camera, Film, Filter
 from tracer.scene.materials import Diffuse
 from tracer.scene.model import Scene
-from tracer.scene.readers.bare_model import obj_shapes
-from tracer.scene.readers.mitsuba import appearance
+from tracer.scene.readers.mitsuba import appearance, legacy_meshes
 from tracer.scene.readers.mitsuba.document import Document, Node
 from tracer.scene.readers.mitsuba.properties import Failed, Properties
 from tracer.scene.readers.mitsuba.values import VALUE_TAGS, value_of
@@ -55,9 +54,10 @@ def _shape(found: Properties) -> Any:
     if emitters and not isinstance(emitters[0], dict):
         raise found.fail("Only an area emitter can sit on a shape. Move this one out into the scene.")
     given: dict[str, Any] = emitters[0] if emitters else {"emission": None}
-    materials = found.take_children("bsdf")
-    given["material"] = next(iter(materials), None if emitters else DEFAULT_MATERIAL)
-    wants_mtl = kind == "obj" and found.node.legacy and found.take("load_materials", not materials)
+    given["material"] = None if emitters else DEFAULT_MATERIAL
+    if kind == "obj" and found.node.legacy:
+        return legacy_meshes.obj_parts(found, given)
+    given["material"] = next(iter(found.take_children("bsdf")), given["material"])
     if kind in ("cube", "rectangle"):
         found.take("face_normals")
     if kind == "ply" and found.node.legacy:
@@ -65,17 +65,7 @@ def _shape(found: Properties) -> Any:
     shape = found.build(SHAPES[kind], **given)
     if kind == "sphere" and np.linalg.det(shape.transform) < 0:  # In Mitsuba a mirror turns it inside out.
         return shape.model_copy(update={"flip_normals": not shape.flip_normals})
-    return _with_own_materials(found, shape) if wants_mtl and not materials else shape
-
-
-def _with_own_materials(found: Properties, mesh: shapes.Mesh) -> Any:
-    """Mitsuba 0.x gives an OBJ without a <bsdf> the materials of its MTL file, if that exists."""
-    assert mesh.filename is not None
-    try:
-        parts = obj_shapes(mesh.filename, needs_library=False)
-    except TracerError as error:
-        raise found.fail(str(error)) from None
-    return [mesh.model_copy(update={"data": part.data, "material": part.material}) for part in parts] or mesh
+    return legacy_meshes.facing_outward(shape) if kind == "serialized" and found.node.legacy else shape
 
 
 def _flatten(shape: Any) -> list[Any]:
@@ -174,6 +164,8 @@ class SceneBuilder:
             value = self._plugin(target, emitted)
         if target.tag not in (*VALUE_TAGS, "texture"):
             found.children.append((target.tag, value))
+            if target.tag == "bsdf":
+                found.material_names.append(child.attributes.get("name", ""))
         elif found.node.tag != "scene" or (target.tag != "texture" and "id" not in target.attributes):
             if child.name in found.values:
                 raise self._report(child, f"The property {child.name!r} is given twice. Remove one.")

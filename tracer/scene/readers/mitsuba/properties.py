@@ -33,11 +33,13 @@ class Failed(Exception):
 
 class Properties:
     def __init__(self, node: Node, problems: list[str], assets: Assets) -> None:
-        self.node, self._problems, self._assets = node, problems, assets
+        self.node, self._problems, self.assets = node, problems, assets
         self.values: dict[str, Any] = {}
         self.places: dict[str, str] = {}
         self.children: list[tuple[str, Any]] = []
         """Nested plugins that are not textures, with their tags."""
+        self.material_names: list[str] = []
+        """The `name` of each nested <bsdf>, as written."""
         self.sound = True
         self._asked = set(HARMLESS.get(node.tag, "").split())
         self._ignored = set(self._asked)
@@ -81,7 +83,7 @@ class Properties:
         given |= {field: self.values.pop(name) for name, field in names.items() if name in self.values}
         self.finish()
         try:
-            return model.model_validate(given, context=self._assets)
+            return model.model_validate(given, context=self.assets)
         except ValidationError as error:
             for place, text in Part.explain(error, given):
                 key = str(place[0]).replace("transform", "to_world") if place else ""
