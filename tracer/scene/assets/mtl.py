@@ -21,6 +21,7 @@ OPTION = re.compile(
     rf"(?<!\S)-(?:{'|'.join(f'(?:{names}){rest}' for names, rest in ARGUMENTS.items())})(?!\S)", re.I
 )
 UNKNOWN_OPTION = re.compile(rf"-\w+(?:\s+(?:{NUMBER}|on|off))+\s+", re.I)
+LARGEST_OPTION = 1e9
 SYNONYMS = {"map_bump": "bump", "map_refl": "refl", "map_disp": "disp", "map_opacity": "map_d"}
 SYNONYMS |= dict.fromkeys(("map_kn", "map_norm", "map_normal"), "norm")
 
@@ -55,6 +56,10 @@ class MapStatement:
 
     def numbers(self, option: str, *defaults: float) -> list[float]:
         given = _numbers(self.options.get(option, [])).tolist()
+        if not all(abs(number) < LARGEST_OPTION for number in given):
+            raise ValueError(
+                f"-{option} {' '.join(self.options[option])} is out of range. Use smaller numbers"
+            )
         return [*given, *defaults[len(given) :]][: len(defaults)]
 
     def word(self, option: str) -> str | None:

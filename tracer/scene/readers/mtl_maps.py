@@ -57,8 +57,6 @@ def _with_values(bitmap: Bitmap, values: np.ndarray) -> Bitmap:
 
 def remapped(bitmap: Bitmap, base: float, gain: float) -> Bitmap:
     """Each value becomes base + gain * value."""
-    if not max(abs(base), abs(gain)) < 1e9:
-        raise ValueError(f"-mm {base:g} {gain:g} is out of range. The usual values are 0 and 1")
     if base == 0 and gain >= 0:
         return bitmap.model_copy(update={"scale": bitmap.scale * gain})
     return _with_values(bitmap, np.maximum(base + gain * _values(bitmap), 0))
