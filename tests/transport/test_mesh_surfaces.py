@@ -32,6 +32,24 @@ def test_vertex_colours_blend_linearly(case):
     np.testing.assert_allclose(seen(speck, shape), np.dstack([x, y, np.full_like(x, 0.5)]), atol=0.02)
 
 
+def test_a_lamp_casts_the_light_of_its_vertex_colours():
+    """By symmetry, the middle of the wall gets the mean of colours that change linearly across the lamp."""
+    data = model.MeshData.checked(POSITIONS, FACES, colors=(POSITIONS + 1) / 2)
+    behind_camera = model.look_at((0, 0, 5), (0, 0, 0))
+    painted, even = (
+        tracer.render(
+            model.Scene(
+                camera=FRONT,
+                shapes=[model.Rectangle(), model.Mesh(data=data, transform=behind_camera, emission=emission)],
+            ),
+            size=(1, 1),
+            spp=4096,
+        ).mean
+        for emission in (model.VertexColors(), 0.5)
+    )
+    np.testing.assert_allclose(painted, even, rtol=0.01)
+
+
 def test_texture_coordinates_on_faces_show_four_quadrants(tmp_path):
     colors = np.array([[(1, 0, 0), (0, 1, 0)], [(0, 0, 1), (1, 1, 0)]])
     write_image(tmp_path / "t.png", (255 * colors).astype(np.uint8))

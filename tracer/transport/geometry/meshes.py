@@ -20,6 +20,7 @@ from tracer.lanes import (
     maximum,
     normalize,
     replace,
+    routine,
     select,
 )
 from tracer.scene import Cube, Mesh, MeshData
@@ -139,12 +140,18 @@ def rewound(a: Vertex) -> Vertex:
     return replace(a, uv=select(a.uv.x == a.uv.x, a.uv, -a.uv))
 
 
+@routine
+def blended_color(colors: Table[Color], triangle: Triangle, weights: Vec2) -> Color:
+    """Out of line, so that it takes no registers from scenes without vertex colours."""
+    a, b, c = colors[triangle.a], colors[triangle.b], colors[triangle.c]
+    return a + (b - a) * weights.x + (c - a) * weights.y
+
+
 @kernel
 def painted(surface: SurfacePoint, colors: Table[Color], triangle: Triangle, weights: Vec2) -> SurfacePoint:
     if len(colors) == 0:
         return surface
-    a, b, c = colors[triangle.a], colors[triangle.b], colors[triangle.c]
-    return replace(surface, vertex_color=a + (b - a) * weights.x + (c - a) * weights.y)
+    return replace(surface, vertex_color=blended_color(colors, triangle, weights))
 
 
 @kernel

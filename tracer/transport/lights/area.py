@@ -88,11 +88,10 @@ def sample_area(
     if any(active & ~is_analytic):
         triangle = geometry.triangles[primitive - len(geometry.analytic)]
         a, b, c = geometry.vertices[triangle.a], geometry.vertices[triangle.b], geometry.vertices[triangle.c]
-        weights = square_to_triangle(u)
-        on_triangle = painted(
-            triangle_surface(a, b, c, weights, 0, with_uv), geometry.colors, triangle, weights
-        )
-        surface = select(is_analytic, surface, on_triangle)
+        surface = select(is_analytic, surface, triangle_surface(a, b, c, square_to_triangle(u), 0, with_uv))
+    if with_uv:
+        triangle = geometry.triangles[primitive - len(geometry.analytic)]
+        surface = painted(surface, geometry.colors, triangle, square_to_triangle(u))
     direction = normalize(surface.point - origin)
     radiance = emitted(textures, light, surface, -direction)
     return LightSample(
