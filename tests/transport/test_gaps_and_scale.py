@@ -112,3 +112,20 @@ def test_a_sealed_light_stays_sealed_from_afar(lamp):
 def test_a_white_room_is_as_bright_as_it_should_be(albedo):
     walls = model.Cube(flip_normals=True, emission=1, material=model.Diffuse(reflectance=albedo))
     assert mean_of(2048, shapes=[walls])[0] == pytest.approx(1 / (1 - albedo), rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "texture", [model.VertexColors(), model.Checkerboard(to_uv=model.scale(7))], ids=["colours", "checks"]
+)
+@pytest.mark.parametrize("flipped", [False, True])
+def test_cutting_a_vast_triangle_changes_nothing_on_it(texture, flipped):
+    data = model.MeshData.checked([(-9, -9, 0), (9, -9, 0), (0, 9, 0)], [(0, 1, 2)], colors=np.eye(3))
+    triangle = model.Mesh(data=data, material=model.Diffuse(reflectance=texture), flip_normals=flipped)
+    camera = model.Camera(fov=60, transform=model.look_at((0, 0, 9), (0, 0, 0)))
+    whole, cut = (
+        tracer.render(
+            model.Scene(camera=camera, shapes=[triangle, *more], **LIGHTS["sun"]), spp=4, size=(24, 24)
+        ).image
+        for more in ([], [model.Sphere(center=(0.5, 0, 0), radius=1e-5)])
+    )
+    assert whole.std() > 0.05 and np.isclose(whole, cut, atol=1e-4).mean() > 0.99

@@ -63,7 +63,7 @@ class Identity(Model):
                 self.crossings_count != wanted.crossings_count
             )
         elif "renderer" not in ignoring:
-            found.append("this release traces cut-outs and long paths another way")
+            found.append("this release traces its cut-outs, long paths or tangents another way")
         if "renderer" not in ignoring and not found and not same_edition:
             found.append(f"this release makes other points for {wanted.sampler} than the one that wrote it")
         return found

@@ -28,6 +28,7 @@ from tracer.transport.geometry.tracing import surface_at
 from tracer.transport.materials.gaps import NO_WAY, GapQuery
 from tracer.transport.materials.library import shading_at
 from tracer.transport.packing import UNLIMITED, PackedScene
+from tracer.transport.textures import site_of
 
 FRESH_BITS = 2.0**-12
 """Each choice uses up some of a number's digits, so those below this are renewed."""
@@ -64,7 +65,7 @@ class Meeting(Record):
 def _transparency(scene: PackedScene, surface: SurfacePoint, ray: Ray, active: Mask) -> Color:
     first = select(active, scene.appearances[surface.shape].first_gap_factor, NO_WAY)
     from_front = dot(surface.shading_normal, ray.direction) <= 0
-    return scene.materials.transparency(GapQuery(first, surface.uv, from_front))
+    return scene.materials.transparency(GapQuery(first, site_of(surface), from_front))
 
 
 @kernel

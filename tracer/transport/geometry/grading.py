@@ -4,16 +4,16 @@ The error of an intersection grows with the size of what is hit. So vast triangl
 each small thing, and a vast sphere is measured from the point beneath it. Neither changes the surface.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tracer import scene as model
-from tracer.lanes import Table
-from tracer.scene.model import parts_of
+from tracer.lanes import Color, Table
+from tracer.scene.base import parts_of
 from tracer.scene.shapes import AnySurface
 from tracer.scene.textures import Bitmap, Checkerboard
-from tracer.transport.geometry.meshes import Triangle, Vertex
+from tracer.transport.geometry.meshes import NO_UV_REWOUND, Triangle, Vertex
 
 VAST, FINE = 2.0**14, 2.0**9
 """A shape this many times larger than a detail is mended, until it is only so much larger there."""
@@ -91,32 +91,57 @@ def _too_coarse(corners: np.ndarray, details: Details) -> np.ndarray:
     return np.asarray(wanted & (sizes > np.maximum(-lower, upper).max(axis=1) / FINE))
 
 
-def graded(
-    vertices: Table[Vertex], triangles: Table[Triangle], ranges: dict[int, range], details: Details
-) -> tuple[Table[Vertex], Table[Triangle], dict[int, range]]:
-    """`ranges` has each shape's triangles, which stay together."""
-    if not any(number in ranges for number in details.vast):
-        return vertices, triangles, ranges
-    values = [vertices.array.view(np.float32).reshape(len(vertices), -1)]
-    rows, count, kept = triangles.array.view(np.int32).reshape(len(triangles), -1), len(vertices), []
-    is_vast = np.isin(rows[:, 3], details.vast)
-    kept.append(rows[~is_vast])
-    rows, corners = rows[is_vast], values[0][rows[is_vast, :3]].astype(float)
-    while len(rows):
-        cut = _too_coarse(corners[..., :3], details)
-        kept.append(rows[~cut])
-        rows, corners = rows[cut], corners[cut]
+class MeshTables(NamedTuple):
+    vertices: Table[Vertex]
+    colors: Table[Color]
+    triangles: Table[Triangle]
+    ranges: dict[int, range]
+    """The triangles of each shape."""
+
+
+def _corners_of(meshes: MeshTables, rows: np.ndarray) -> np.ndarray:
+    """All that is interpolated, in the shape (triangles, 3, values). The colour comes last."""
+    corners = meshes.vertices.array[rows[:, :3]]
+    # A triangle without texture coordinates goes by its barycentric ones, and its parts must keep those.
+    first = corners["uv"][:, :1]
+    own = np.where(first[..., 1:] == NO_UV_REWOUND[1], [(0, 0), (0, 1), (1, 0)], [(0, 0), (1, 0), (0, 1)])
+    corners["uv"] = np.where(np.isnan(first[..., :1]), own, corners["uv"])
+    parts = [corners.view(np.float32).reshape(len(rows), 3, -1)]
+    if len(meshes.colors):
+        parts.append(meshes.colors.array.view(np.float32).reshape(-1, 3)[rows[:, :3]])
+    return np.concatenate(parts, axis=-1, dtype=float)
+
+
+def _extended(table: Table[Any], layout: Any, values: np.ndarray) -> Table[Any]:
+    longer = Table.zeros(layout, len(table) + len(values))
+    longer.array[: len(table)] = table.array
+    longer.array[len(table) :].view(np.float32).reshape(values.shape)[:] = values
+    return longer
+
+
+def graded(meshes: MeshTables, details: Details) -> MeshTables:
+    rows = meshes.triangles.array.view(np.int32).reshape(-1, 4)
+    coarse = np.flatnonzero(np.isin(rows[:, 3], details.vast)) if details.vast else np.zeros(0, int)
+    coarse = coarse[_too_coarse(meshes.vertices.array["position"][rows[coarse, :3]], details)]
+    if not len(coarse):
+        return meshes
+    corners, shapes, parts = _corners_of(meshes, rows[coarse]), rows[coarse, 3], []
+    while len(corners):
         middles = (corners + np.roll(corners, -1, axis=1)) / 2
-        values.append(middles.reshape(-1, middles.shape[-1]).astype(np.float32))
-        numbers = np.hstack([rows[:, :3], count + np.arange(3 * len(rows)).reshape(-1, 3)])
-        count, corners = (
-            count + 3 * len(rows),
-            np.hstack([corners, middles])[:, QUARTERS].reshape(-1, *corners.shape[1:]),
-        )
-        rows = np.column_stack([numbers[:, QUARTERS].reshape(-1, 3), rows[:, 3].repeat(4)])
-    rows = np.concatenate(kept)
-    vertices, triangles = Table.zeros(Vertex, count), Table.zeros(Triangle, len(rows))
-    vertices.array.view(np.float32)[:] = np.concatenate(values).ravel()
+        corners = np.hstack([corners, middles])[:, QUARTERS].reshape(-1, *corners.shape[1:])
+        shapes, cut = shapes.repeat(len(QUARTERS)), _too_coarse(corners[..., :3], details)
+        parts.append((corners[~cut], shapes[~cut]))
+        corners, shapes = corners[cut], shapes[cut]
+    corners, shapes = map(np.concatenate, zip(*parts, strict=True))
+    values = corners.reshape(3 * len(shapes), -1)
+    numbers = len(meshes.vertices) + np.arange(len(values)).reshape(-1, 3)
+    rows = np.concatenate([np.delete(rows, coarse, axis=0), np.column_stack([numbers, shapes])])
+    triangles = Table.zeros(Triangle, len(rows))
     triangles.array.view(np.int32)[:] = rows[np.argsort(rows[:, 3], kind="stable")].ravel()
-    shapes = triangles.array["shape"]
-    return vertices, triangles, {n: range(*np.searchsorted(shapes, [n, n + 1]).tolist()) for n in ranges}
+    has_colors = len(meshes.colors) > 0
+    return MeshTables(
+        _extended(meshes.vertices, Vertex, values[:, :-3] if has_colors else values),
+        _extended(meshes.colors, Color, values[:, -3:]) if has_colors else meshes.colors,
+        triangles,
+        {n: range(*np.searchsorted(triangles.array["shape"], [n, n + 1]).tolist()) for n in meshes.ranges},
+    )

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tracer import scene as model
-from tracer.lanes import Affine, Blocks, Bundle, Float, Frame, Int, Mask, Record, Table
+from tracer.lanes import Affine, Blocks, Bundle, Color, Float, Frame, Int, Mask, Record, Table
 from tracer.scene.shapes import AnySurface
 from tracer.transport.geometry.analytic import FORMS, PLANET, Analytic, analytic_bounds, pack_analytic
 from tracer.transport.geometry.building import Box
-from tracer.transport.geometry.grading import Details, graded, pole_of
+from tracer.transport.geometry.grading import Details, MeshTables, graded, pole_of
 from tracer.transport.geometry.hierarchy import build
-from tracer.transport.geometry.meshes import Triangle, Vertex, place_mesh, vertex_count
+from tracer.transport.geometry.meshes import Triangle, Vertex, pack_colors, place_mesh, vertex_count
 from tracer.transport.geometry.rays import NOTHING
 from tracer.transport.geometry.traversal import Child, pack_nodes
 from tracer.transport.geometry.triangles import TriangleTrees, build_forest
@@ -32,6 +32,8 @@ class Placement(Record):
 class Geometry(Bundle):
     analytic: Table[Analytic]
     vertices: Table[Vertex]
+    colors: Table[Color]
+    """Of the vertices. Empty in a scene without vertex colours."""
     triangles: Table[Triangle]
     trees: TriangleTrees
     """The first is the world's, if it has triangles of its own. The others belong to groups."""
@@ -62,7 +64,7 @@ class World:
 
 def _pack_meshes(
     meshes: list[tuple[int, model.Mesh]],
-) -> tuple[Table[Vertex], Table[Triangle], dict[int, range]]:
+) -> MeshTables:
     vertices = Table.zeros(Vertex, sum(vertex_count(mesh) for _, mesh in meshes))
     triangles = Table.zeros(Triangle, sum(len(mesh.triangles.faces) for _, mesh in meshes))
     rows = triangles.array.view(np.int32).reshape(-1, 4)
@@ -75,7 +77,7 @@ def _pack_meshes(
         rows[ranges[shape].start : first, :3] = faces + first_vertex
         triangles.array["shape"][ranges[shape].start : first] = shape
         first_vertex += vertex_count(mesh)
-    return vertices, triangles, ranges
+    return MeshTables(vertices, pack_colors([mesh for _, mesh in meshes]), triangles, ranges)
 
 
 def _moved_bounds(bounds: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -125,10 +127,8 @@ def pack_world(
                 analytic.append(pack_analytic(form, placement, number, shape.flip_normals))
     table = Table.of(Analytic, analytic)
 
-    vertices, triangles, ranges = _pack_meshes(
-        [(n, s) for n, s in enumerate(shapes) if isinstance(s, model.Mesh)]
-    )
-    vertices, triangles, ranges = graded(vertices, triangles, ranges, details)
+    meshes = _pack_meshes([(n, s) for n, s in enumerate(shapes) if isinstance(s, model.Mesh)])
+    vertices, colors, triangles, ranges = graded(meshes, details)
     primitives |= {n: range(r.start + len(table), r.stop + len(table)) for n, r in ranges.items()}
     owned = [[ranges[number] for number in group if number in ranges] for group in groups]
     spans = [range(parts[0].start, parts[-1].stop) if parts else range(0) for parts in owned]
@@ -149,6 +149,7 @@ def pack_world(
     geometry = Geometry(
         analytic=table,
         vertices=vertices,
+        colors=colors,
         triangles=triangles,
         trees=forest.trees,
         has_triangles=bool(spans[0]),

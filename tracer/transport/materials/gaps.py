@@ -14,13 +14,12 @@ from tracer.lanes import (
     Plugin,
     Record,
     Table,
-    Vec2,
     clamp,
     kernel,
     select,
 )
 from tracer.transport.texture_set import TextureSet
-from tracer.transport.textures import Parameter, Textures, as_number, color_at
+from tracer.transport.textures import Parameter, Site, Textures, as_number, color_at
 
 WEIGHT, REST, FRONT, BACK, END = range(5)
 """A factor is a blend's weight, one less that, or one side. END closes a way."""
@@ -38,7 +37,7 @@ class Factor(Record):
 class GapQuery(Record):
     first: Int
     """The material's first factor, or NO_WAY."""
-    uv: Vec2
+    site: Site
     from_front: Mask
 
 
@@ -91,7 +90,7 @@ def transparency(data: GapData, query: GapQuery) -> Color:
     total, product, row, going = ZERO, ONE, query.first, query.first != NO_WAY
     while any(going):
         factor = data.factors[row]
-        color = color_at(data.textures, factor.parameter, query.uv)
+        color = color_at(data.textures, factor.parameter, query.site)
         weight = clamp(select(factor.by_channel, color, ONE * as_number(color)), 0.0, 1.0)
         side = select(query.from_front, factor.kind == FRONT, factor.kind == BACK)
         total += select(going & (factor.kind == END), product, 0.0)

@@ -44,6 +44,7 @@ from tracer.transport.materials.layers import (
     terminator,
 )
 from tracer.transport.texture_set import TextureSet
+from tracer.transport.textures import site_of
 
 KIND_OF_MODEL = {kind.model: kind for kind in KINDS}
 GAP = model.Null()
@@ -58,7 +59,7 @@ class Materials(Bundle):
     gap_kind: Int
 
 
-def _has_a_grain(material: Any) -> bool:
+def has_a_grain(material: Any) -> bool:
     """Whether it tells one direction along the surface from another."""
     is_brushed = bool(getattr(material, "alpha_u", None))
     is_anisotropic = getattr(material, "anisotropic", (0, 0, 0)) != (0, 0, 0)
@@ -87,7 +88,7 @@ class MaterialLibrary:
                 self._layers.append(self._layer(material))
                 link = MaterialLink(LAYERED, len(self._layers) - 1)
             self._links[id(material)] = link
-            self.needs_tangents |= _has_a_grain(material)
+            self.needs_tangents |= has_a_grain(material)
         return self._links[id(material)]
 
     def _layer(self, material: Any) -> Layer:
@@ -157,7 +158,7 @@ def scatter(
     normal, shading = surface.shading_normal, shading_at(materials, material, surface, wo, u, active)
     frame = facing(shading.frame, wo, shading.material.two_sided)
     query = Query(
-        shading.material.row, surface.uv, to_local(frame, wo), to_local(frame, wi), shading.u, spare_u
+        shading.material.row, site_of(surface), to_local(frame, wo), to_local(frame, wi), shading.u, spare_u
     )
 
     # Paths arrive sorted by kind, so this runs once unless layers have mixed them again.
