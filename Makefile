@@ -4,7 +4,7 @@ READY := .venv/ready
 # A folder with cornell-box, veach-mis, veach-bidir, veach-ajar and staircase: see docs/performance.md.
 PUBLIC_SCENES ?= ../shared/scenes
 
-.PHONY: demo test test-oldest lint vouch bench verdicts gallery
+.PHONY: demo test test-oldest test-windows lint vouch bench verdicts gallery
 
 demo: $(READY)
 	$(BIN)/tracer compare cornell -o renders/demo
@@ -18,6 +18,9 @@ test-oldest:
 	build/oldest/bin/python -m pip install --quiet --editable '.[dev]' \
 		$$(grep -o '"[^"]*>=[0-9.]*' pyproject.toml | grep -v -e '^">' -e hatchling | tr -d '"' | sed 's/>=/==/')
 	build/oldest/bin/pytest -n auto -rs
+
+test-windows:
+	sh tests/under_wine.sh
 
 lint: $(READY)-dev
 	$(BIN)/ruff check .
