@@ -90,7 +90,7 @@ if __name__ == "__main__":
         "veach-bidir": tracer.load_scene(Path(sys.argv[1], "veach-bidir/scene.xml")),
         "bulb": bulb_scene(),
     }
-    seeds = range(int(sys.argv[2]) if len(sys.argv) > 2 else 100)
+    seeds = range(int(sys.argv[2]) if len(sys.argv) > 2 else 120)
     with ProcessPoolExecutor() as pool:
         columns = {name: measure(name, scene, seeds, pool) for name, scene in scenes.items()}
     print("| |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 1) + "|")

@@ -17,12 +17,14 @@ if [ ! -e "$home/ready" ]; then
     "$home/tools/bin/pip" install -q uv
     "$home/tools/bin/uv" pip install -q --python-platform x86_64-pc-windows-msvc --python-version 3.12 \
         --target "$home/python/Lib/site-packages" -r pyproject.toml --extra dev
+    # Nor has it this function, without which Python copies files by itself.
+    echo 'import _winapi; del _winapi.CopyFile2' >"$home/python/Lib/site-packages/sitecustomize.py"
     touch "$home/ready"
 fi
 
 # Python under Wine needs pipes for all three of its standard streams.
 status=$(mktemp)
-: | { PYTHONPATH="Z:$PWD" wine "$home/python/python.exe" -m pytest -rs -p no:cacheprovider -k "not mitsuba" \
+: | { PYTHONPATH="Z:$PWD" wine "$home/python/python.exe" -m pytest -n 2 -rs -p no:cacheprovider -k "not mitsuba" \
     --ignore tests/report/test_page.py --ignore tests/transport/test_against_mitsuba.py "$@" 2>&1 &&
     rm "$status"; } | cat
 ! rm "$status" 2>/dev/null

@@ -173,7 +173,10 @@ def device(request):
         ("cornell", {"spp": 16, "size": (24, 24), "adaptive": True, "max_depth": 1}),
         ("cornell", {"spp": 1, "size": (4, 4), "max_depth": 0}),
         (veiled_scene(), {"spp": 16, "size": (24, 24), "max_depth": 3}),
-        (busy_scene(), {"spp": 4, "size": (48, 48), "sampler": ROOT / "docs/examples/kronecker.py"}),
+        (
+            busy_scene(),
+            {"spp": 4, "size": (48, 48), "max_depth": 8, "sampler": ROOT / "docs/examples/kronecker.py"},
+        ),
     ],
 )
 def test_a_gpu_follows_the_same_paths_as_the_cpu(device, scene, settings):

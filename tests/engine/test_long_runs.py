@@ -92,7 +92,7 @@ def test_killing_the_process_at_random_moments(tmp_path, command):
             time.sleep(0.002)
         time.sleep(rng.uniform(0, 0.1))
         process.kill()
-        assert process.wait() == -signal.SIGKILL
+        assert process.wait() == (1 if os.name == "nt" else -signal.SIGKILL)
     subprocess.run(arguments, cwd=tmp_path, check=True)
     plain = tracer.render("cornell", "sobol" if command == "render" else "independent", 1024, size=(64, 64))
     if command == "render":

@@ -82,7 +82,7 @@ def test_the_metric_is_what_is_ranked_and_called_gain(metric, tmp_path):
 
 
 def test_unrandomised_samplers_are_told_apart():
-    samplers = ["sobol:scramble=none", "sobol:scramble=none,layout=bounce9+bounce8+bounce7+light1"]
+    samplers = ["sobol:scramble=none", "halton:scramble=none,layout=bounce9+bounce8+bounce7+light1"]
     rows = tracer.compare("shadows", samplers, 16, metric="rel_mse", **SMALL).rows
     assert rows[1]["rel_mse"] < rows[2]["rel_mse"] / 1.5 and rows[1]["rank"] < rows[2]["rank"]
 

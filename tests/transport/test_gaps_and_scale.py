@@ -129,3 +129,17 @@ def test_cutting_a_vast_triangle_changes_nothing_on_it(texture, flipped):
         for more in ([], [model.Sphere(center=(0.5, 0, 0), radius=1e-5)])
     )
     assert whole.std() > 0.05 and np.isclose(whole, cut, atol=1e-4).mean() > 0.99
+
+
+def test_a_mesh_that_holds_its_own_vast_ground_casts_its_shadow():
+    square, faces = (
+        np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)]),
+        np.array([(0, 1, 2), (0, 2, 3)]),
+    )
+    corners = np.vstack([1e5 * square, 0.02 * square + (0.05, 0, 0.05)])
+    mesh = model.Mesh(data={"positions": corners, "faces": np.vstack([faces, faces + 4])})
+    shadowed, lit = (
+        mean_of(16, shapes=[mesh], max_depth=2, lights=[model.DirectionalLight(direction=(side, 0, -1))])[0]
+        for side in (-1, 1)
+    )
+    assert (shadowed, lit) == pytest.approx((0, ALBEDO / np.pi / np.sqrt(2)), rel=1e-4)

@@ -14,7 +14,9 @@ def free_bytes() -> int:
     import psutil
 
     process = psutil.Process()
-    free = [psutil.virtual_memory().available + psutil.swap_memory().free]
+    free = [psutil.virtual_memory().available]
+    with suppress(OSError, RuntimeError):  # Windows tells only if its performance counters work.
+        free[0] += psutil.swap_memory().free
     with suppress(OSError, ValueError):
         free.append(int(CONTAINER_LIMIT.read_text("ascii")) - process.memory_info().rss)
     if (

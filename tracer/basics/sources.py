@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
-SUFFIXES_OF_SOURCES = (".py", ".csv", ".json", ".npz")
+SUFFIXES_OF_SOURCES = (".py", ".csv", ".json", ".npy", ".npz")
 
 
 def source_stamp(*folders: str, without: str = "") -> str:

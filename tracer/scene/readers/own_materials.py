@@ -58,7 +58,11 @@ class ObjModel:
 
     def _add_library(self, name: str) -> None:
         if found := find_companion(self.path.parent, name, str(self.path)):
-            self.entries |= self.assets.load(read_library, found.absolute())
+            self.entries |= (entries := self.assets.load(read_library, found.absolute()))
+            if not entries:
+                log.warning(
+                    f"{found}: it has no newmtl, so its materials are grey. Is it empty, or not UTF-8?"
+                )
         else:
             log.warning(
                 f"{self.path}: there is no {name}, so its materials are grey. Put it beside the model."

@@ -17,7 +17,7 @@ from tracer.transport.geometry.meshes import NO_UV_REWOUND, Triangle, Vertex
 
 VAST, FINE = 2.0**14, 2.0**9
 """A shape this many times larger than a detail is mended, until it is only so much larger there."""
-MOST_DETAILS, SAMPLED_VERTICES = 64, 64
+MOST_DETAILS, SAMPLED_FACES = 64, 64
 UNIT_BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], float)
 QUARTERS = [(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]
 """Of a triangle, from its corners and then the middles of its edges."""
@@ -36,13 +36,16 @@ class Details(NamedTuple):
 def _landmarks(shape: AnySurface) -> np.ndarray:
     matrix, points = shape.placement(), UNIT_BOX
     if isinstance(shape, model.Mesh):
-        positions = shape.triangles.positions
-        points = positions[:: len(positions) // SAMPLED_VERTICES + 1]
+        mesh = shape.triangles
+        corners = mesh.positions[mesh.faces[:: len(mesh.faces) // SAMPLED_FACES + 1]]
+        # A mesh may hold its own ground, so its small triangles stand for it.
+        is_small = np.ptp(corners, axis=1).max(axis=1) < mesh.reach / FINE
+        points = corners[is_small if is_small.any() else slice(None)].reshape(-1, 3)
     return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
 
 
 def details_of(shapes: list[AnySurface]) -> Details:
-    """A mesh counts by the bulk of its vertices, since it may hold its own ground."""
+    """Each shape counts by the bulk of its landmarks."""
     boxes, extents = [], []
     for shape in shapes:
         ordered = np.sort(_landmarks(shape), axis=0)
