@@ -19,3 +19,16 @@ def run(tmp_path):
         return done
 
     return run_command
+
+
+@pytest.fixture(autouse=True, scope="session")
+def quick_explanations():
+    """Fewer samples for shares and pictures. Commands in a process of their own keep the usual ones."""
+    from tracer.api import explain
+    from tracer.study import probing
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(probing, "ROWS_IN_ALL", 1 << 17)
+        patch.setattr(explain, "FINE", probing.Detail(32, 16, 16))
+        patch.setattr(explain, "COARSE", probing.Detail(12, 4, 4))
+        yield

@@ -15,8 +15,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_examples(page, run, tmp_path, monkeypatch):
-    run_examples(page, ROOT / "docs/examples", run, tmp_path, monkeypatch)
+def test_examples(page, tmp_path, monkeypatch):
+    run_examples(page, ROOT / "docs/examples", tmp_path, monkeypatch)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_examples(page, run, tmp_path, monkeypatch):
 )
 def test_docstring_examples(function):
     (examples,) = doctest.DocTestFinder().find(function)
-    assert doctest.DocTestRunner().run(examples) == (0, 1)
+    assert examples.examples and doctest.DocTestRunner().run(examples) == (0, len(examples.examples))
 
 
 def test_links():

@@ -124,9 +124,9 @@ def is_still_in_the_manual(page):
     return same_files and current.exists() and set(blocks(page)) <= set(blocks(current))
 
 
-def test_the_examples_of_its_manual_run(run, tmp_path, monkeypatch):
+def test_the_examples_of_its_manual_run(tmp_path, monkeypatch):
     pages = sorted((RELEASED / "manual").glob("*.md"))
     assert sum(len(blocks(page)) for page in pages) > 25
     for page in itertools.filterfalse(is_still_in_the_manual, pages):
         shutil.rmtree(tmp_path / "docs", ignore_errors=True)
-        run_examples(page, page.parent, run, tmp_path, monkeypatch)
+        run_examples(page, page.parent, tmp_path, monkeypatch)

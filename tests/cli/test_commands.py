@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import select
 import signal
@@ -112,7 +111,7 @@ def test_a_compiled_render_imports_nothing_heavy(run, tmp_path):
 
 
 def test_a_terminal_gets_a_progress_bar_and_ctrl_c_stops_it(tmp_path):
-    ours, theirs = pty.openpty()
+    ours, theirs = pytest.importorskip("pty", reason="Windows has no such terminals").openpty()
     process = subprocess.Popen(
         [*COMMAND, "render", "cornell", "--spp", "1000000"],
         cwd=tmp_path,

@@ -30,7 +30,7 @@ def output_of(arguments, encoding, folder):
         ("samplers", "ascii"),
         ("integrate sobol", "cp1252"),
         (f"compare cornell --sampler sobol {SMALL}", "ascii"),
-        (f"explain cornell {SMALL}", "ascii"),
+        ("explain cornell --size 4 --spp 4 --max-depth 1", "ascii"),
     ],
 )
 def test_our_symbols_are_spelled_out(arguments, encoding, tmp_path):

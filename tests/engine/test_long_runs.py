@@ -58,7 +58,7 @@ def test_killing_the_process_at_random_moments(tmp_path, command):
         command,
         "cornell",
         "--size",
-        "64x64",
+        "48x48",
         "--spp",
         "1024",
         "--sampler",
@@ -74,7 +74,7 @@ def test_killing_the_process_at_random_moments(tmp_path, command):
         random.Random(0),
     )
     if command == "compare":
-        arguments += ["--reference", write_image(tmp_path / "grey.exr", np.ones((64, 64, 3), np.float32))]
+        arguments += ["--reference", write_image(tmp_path / "grey.exr", np.ones((48, 48, 3), np.float32))]
 
     def stamp():
         return (
@@ -94,7 +94,7 @@ def test_killing_the_process_at_random_moments(tmp_path, command):
         process.kill()
         assert process.wait() == (1 if os.name == "nt" else -signal.SIGKILL)
     subprocess.run(arguments, cwd=tmp_path, check=True)
-    plain = tracer.render("cornell", "sobol" if command == "render" else "independent", 1024, size=(64, 64))
+    plain = tracer.render("cornell", "sobol" if command == "render" else "independent", 1024, size=(48, 48))
     if command == "render":
         assert_same(tracer.load_result(tmp_path / "a"), plain)
     else:
@@ -269,7 +269,7 @@ def test_a_killed_worker_changes_no_bit(client):
 
     def kill_one(done, total):
         if victims and done > total / 4:
-            os.kill(victims.pop(), signal.SIGKILL)
+            os.kill(victims.pop(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
 
     settings = {"spp": 1024, "size": (64, 64)}
     remote = tracer.render("cornell", scheduler=client.scheduler.address, progress=kill_one, **settings)

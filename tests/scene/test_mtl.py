@@ -100,7 +100,7 @@ def test_a_normal_map_from_blender_tilts_the_surface(material, folder, strength,
 )
 def test_another_machines_path(material, folder, caplog, path):
     assert material(f"map_Kd {path}").reflectance.filename == folder / "t.png"
-    assert "t.png is used" in caplog.text
+    assert "t.png is used" in caplog.text.lower()
 
 
 def test_pictures_in_folders_and_code_pages(material, folder):

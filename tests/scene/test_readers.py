@@ -2,6 +2,7 @@
 
 import random
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -128,6 +129,8 @@ def test_all_spellings_give_one_model(load, tmp_path):
     ],
 )
 def test_bad_xml(load, old, new, message):
+    if new.lower() == old and new != old and Path(__file__.upper()).exists():
+        pytest.skip("this file system ignores case")
     with pytest.raises(TracerError, match=message):
         load(XML.replace(old, new))
 

@@ -118,11 +118,10 @@ def test_names_stay_text(tmp_path):
     scenes = [tracer.load_scene("shadows").model_copy(update={"name": name}) for name in names]
     tracer.compare(scenes, [], 4, output=tmp_path, size=(16, 10))
     assert [row["scene"] for row in rows_of(tmp_path)] == [names[0], "'=1+1"]
-    assert (
-        r"\textless{}b\textgreater{}\$x\_1\$ \textbackslash{}frac\{ \& 100\%"
-        in (tmp_path / "results.tex").read_text()
-    )
-    assert "<b>" not in (tmp_path / "index.html").read_text()
+    assert r"\textless{}b\textgreater{}\$x\_1\$ \textbackslash{}frac\{ \& 100\%" in (
+        tmp_path / "results.tex"
+    ).read_text("utf-8")
+    assert "<b>" not in (tmp_path / "index.html").read_text("utf-8")
 
 
 def test_diff_and_given_references(tmp_path):
@@ -202,7 +201,7 @@ def test_transposed_points_stop_a_study():
 
 
 def test_a_crowded_study_also_plots_gains(tmp_path):
-    study = tracer.compare("shadows", "all", output=tmp_path, **SMALL)
+    study = tracer.compare("shadows", "all", output=tmp_path, sheet_rows=["image"], **SMALL)
     assert {row["sampler"] for row in study.rows} == set(SAMPLERS)
     labels = [axes.get_ylabel() for axes in convergence_figure(study.scenes).axes]
     assert [label.partition(",")[0] for label in labels] == ["relative variance", "gain"]

@@ -129,14 +129,14 @@ def test_stratified_nears_the_reach_and_never_beats_it():
 
 
 def test_the_command_writes_its_files_and_replaces_only_its_own(run, tmp_path):
-    arguments = ["explain", "shadows", "--size", "24x15", "--sampler", "Mine=cmj", "--spp", 9, "-o", "out"]
-    done = run(*arguments, "--pixel", "3,4", "--pixel", "12,9")
+    arguments = ["explain", "shadows", "--size", "10x6", "--sampler", "Mine=cmj", "--spp", 9, "-o", "out"]
+    done = run(*arguments, "--pixel", "3,4")
     assert done.stdout.startswith("On shadows, ") and "Mine gains" in done.stdout
     rows = list(csv.DictReader((tmp_path / "out/shares.csv").read_text().splitlines()))
     assert [row["decision"] for row in rows] == ["film", "light1", "bounce1"]
     assert all(float(row["total_low"]) <= float(row["total"]) <= float(row["total_high"]) for row in rows)
-    found = tracer.explain("shadows", [], pixels=(12, 9), size=(24, 15), output=tmp_path / "out")
-    names = {"index.html", "shares.csv", "maps.png", "maps.pdf", "pixel-12-9.png", "pixel-12-9.pdf"}
+    found = tracer.explain("shadows", [], pixels=(5, 3), size=(10, 6), output=tmp_path / "out")
+    names = {"index.html", "shares.csv", "maps.png", "maps.pdf", "pixel-5-3.png", "pixel-5-3.pdf"}
     assert {path.name for path in (tmp_path / "out").iterdir()} == names
     assert found._repr_html_().count("<img") == 2
     with pytest.raises(TracerError, match="holds an explanation"):

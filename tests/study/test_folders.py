@@ -51,7 +51,8 @@ def test_damaged_replicates_are_rendered_again(tmp_path, caplog, monkeypatch):
                 file.seek(start)
                 file.write(bytes(8192))
             caplog.clear()
-            assert figures() == whole and "damaged" in caplog.text
+            assert figures() == whole
+            assert "damaged" in caplog.text or path.suffix == ".txt"  # A cap is only worked out again.
     caplog.clear()
     assert figures() == whole and "damaged" not in caplog.text
 

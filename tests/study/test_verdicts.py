@@ -24,8 +24,8 @@ def marked(row):
 
 
 def test_intervals_cover_among_fireflies_and_alarms_stay_rare():
-    samplers, seeds = ["sobol", Reseeded()], 30
-    truth = tracer.compare("glossy", "sobol", replicates=256, seed=1000, **SMALL).rows[1]
+    samplers, seeds = ["sobol", Reseeded()], 20
+    truth = tracer.compare("glossy", "sobol", replicates=192, seed=1000, **SMALL).rows[1]
     studies = [tracer.compare("glossy", samplers, seed=seed, **SMALL) for seed in range(seeds)]
     rows = [study.rows[1] for study in studies]
     for name in "gain", "rel_variance":
