@@ -63,10 +63,15 @@ OPAQUE = [
     *(model.RoughConductor(distribution=d, alpha_u=0.15, alpha_v=0.6) for d in ("ggx", "beckmann")),
     *(model.RoughPlastic(distribution=d, alpha=0.2, diffuse_reflectance=0.1) for d in ("ggx", "beckmann")),
     model.Principled(metallic=0.4, anisotropic=0.5, clearcoat=1, sheen=1),
+    model.CoatedDiffuse(coat_alpha=0.2, coat_alpha_v=0.3, reflectance=0.1),
+    model.CoatedConductor(metal="Au", alpha=0.2, coat_alpha=0.3),
+    model.Substrate(alpha=0.3, specular_reflectance=0.2),
 ]
 CLEAR = [
     *(model.RoughDielectric(distribution=d, alpha=0.4) for d in ("ggx", "beckmann")),
+    model.RoughDielectric(distribution="ggx", alpha=0.4, height_correlated=True),
     model.Principled(spec_trans=0.7, roughness=0.6),
+    model.DiffuseTransmission(transmittance=0.6),
 ]
 CASES = [(m, degrees) for m in OPAQUE + CLEAR for degrees in (0, 40, 80)] + [
     (m, d) for m in CLEAR for d in (125, 160)
@@ -172,10 +177,12 @@ def test_area_light(shape):
     )
 
 
+@pytest.mark.parametrize("equal_area", [False, True])
 @pytest.mark.parametrize("stretch", [1, (1, 2, 0.7)])
-def test_environment_map(stretch):
+def test_environment_map(stretch, equal_area):
     turn = model.rotate((1, 0, 0), 90) @ model.scale(stretch)
-    sky, _ = pack_sky(model.EnvironmentMap(pixels=sky_pixels(5), transform=turn))
+    pixels = sky_pixels(5)[:, : 5 if equal_area else None]
+    sky, _ = pack_sky(model.EnvironmentMap(pixels=pixels, transform=turn, equal_area=equal_area))
     sample = apply(sky.kernel, sky.data, SkyQuery(Vec3(0, 0, 0), Vec2(*U[:2]), True))
     on_grid = apply(sky.kernel, sky.data, SkyQuery(GRID, Vec2(0, 0), False))
     assert chi_square(sample.direction, sample.pdf > 0, on_grid.pdf) > FALSE_ALARM

@@ -6,9 +6,12 @@ from tracer.scene.lights import ConstantSky, DirectionalLight, EnvironmentMap, P
 from tracer.scene.materials import (
     Blend,
     BumpMap,
+    CoatedConductor,
+    CoatedDiffuse,
     Conductor,
     Dielectric,
     Diffuse,
+    DiffuseTransmission,
     Masked,
     NormalMap,
     Null,
@@ -17,13 +20,14 @@ from tracer.scene.materials import (
     RoughConductor,
     RoughDielectric,
     RoughPlastic,
+    Substrate,
     ThinDielectric,
     TwoSided,
 )
 from tracer.scene.model import Scene
 from tracer.scene.readers import builtin_scenes, load_scene
 from tracer.scene.shapes import Cube, Cylinder, Disk, Group, Instance, Mesh, Rectangle, Sphere
-from tracer.scene.textures import Bitmap, Checkerboard, VertexColors
+from tracer.scene.textures import Bitmap, Checkerboard, MixedTexture, ScaledTexture, VertexColors
 from tracer.scene.transforms import look_at, rotate, scale, translate
 
 __all__ = [
@@ -32,12 +36,15 @@ __all__ = [
     "BumpMap",
     "Camera",
     "Checkerboard",
+    "CoatedConductor",
+    "CoatedDiffuse",
     "Conductor",
     "ConstantSky",
     "Cube",
     "Cylinder",
     "Dielectric",
     "Diffuse",
+    "DiffuseTransmission",
     "DirectionalLight",
     "Disk",
     "EnvironmentMap",
@@ -48,6 +55,7 @@ __all__ = [
     "Masked",
     "Mesh",
     "MeshData",
+    "MixedTexture",
     "NormalMap",
     "Null",
     "Plastic",
@@ -57,9 +65,11 @@ __all__ = [
     "RoughConductor",
     "RoughDielectric",
     "RoughPlastic",
+    "ScaledTexture",
     "Scene",
     "Sphere",
     "SpotLight",
+    "Substrate",
     "ThinDielectric",
     "TwoSided",
     "VertexColors",

@@ -11,6 +11,7 @@ from tracer.scene.transforms import IDENTITY, Transform
 MAX_SIDE = 32768
 MAX_PIXELS = 1 << 27
 FULL_FRAME_DIAGONAL = math.hypot(36, 24)
+Reach = Annotated[float, Field(gt=0, le=100)]
 
 
 class Camera(Part):
@@ -30,6 +31,8 @@ class Camera(Part):
     far_clip: float = Field(1e30, gt=0)
     principal_point_offset_x: float = Field(0.0, ge=-1e3, le=1e3)
     principal_point_offset_y: float = Field(0.0, ge=-1e3, le=1e3)
+    pixel_aspect: float | None = Field(None, ge=1e-3, le=1e3)
+    """How much wider than high a pixel's view is, if it is not square."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -77,6 +80,8 @@ class Filter(Part):
     """Of the Mitchell-Netravali filter."""
     lobes: int = Field(3, ge=1, le=100)
     """Of the Lanczos filter."""
+    extent: tuple[Reach, Reach] | None = None
+    """Its reach in x and y, in pixels. The Gaussian and Lanczos are cut off there, and others stretched."""
 
     @model_validator(mode="after")
     def _own_keys_only(self) -> Self:

@@ -16,7 +16,7 @@ class PointLight(Part):
 
 
 class SpotLight(Part):
-    """Shines along +z of its transform, fading linearly in angle from `beam_width` to `cutoff_angle`."""
+    """Shines along +z of its transform, fading from `beam_width` to `cutoff_angle`."""
 
     type: Literal["spot"] = "spot"
     transform: Transform = IDENTITY
@@ -25,6 +25,8 @@ class SpotLight(Part):
     beam_width: float | None = Field(None, ge=0)
     """By default three quarters of the cutoff angle."""
     texture: Texture = grey_rgb(1)
+    falloff: Literal["smoothstep", "squared", "quartic"] | None = None
+    """A curve in the cosine, as in pbrt-v4, glTF and pbrt-v3. By default the fade is linear in the angle."""
 
     @model_validator(mode="after")
     def _beam_inside_cone(self) -> Self:
@@ -59,6 +61,18 @@ class EnvironmentMap(Picture):
     type: Literal["envmap"] = "envmap"
     scale: Channel = 1.0
     transform: Transform = IDENTITY
+    equal_area: bool = False
+    """It is pbrt's square octahedral map instead, with +z at its centre."""
+
+    @model_validator(mode="after")
+    def _square_if_equal_area(self) -> Self:
+        height, width = self.pixels.shape[:2]
+        if self.equal_area and width != height:
+            raise ValueError(
+                f"an equal-area map is square, and this one is {width}x{height}. "
+                "Convert it with pbrt's `imgtool makeequiarea`"
+            )
+        return self
 
 
 Light = Annotated[

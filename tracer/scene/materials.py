@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from tracer.basics.errors import suggest
 from tracer.scene import hints
 from tracer.scene.base import Coordinate, Part, grey_rgb
-from tracer.scene.textures import Bitmap, Texture
+from tracer.scene.textures import Bitmap, MixedTexture, ScaledTexture, Texture
 
 # At 589 nm, as tabulated in Mitsuba 3's reference for the dielectric plugin (after Hecht, "Optics").
 REFRACTIVE_INDICES = {
@@ -63,6 +63,8 @@ class Rough(Part):
     alpha: Texture = grey_rgb(0.1)
     alpha_u: Texture | None = None
     alpha_v: Texture | None = None
+    height_correlated: bool = False
+    """Shadow and mask the facets together, as pbrt does (Heitz 2014, section 6.3)."""
 
     @model_validator(mode="after")
     def _one_way(self) -> Self:
@@ -144,6 +146,49 @@ class RoughPlastic(Coated):
     alpha: float = Field(0.1, ge=0, le=10)
 
 
+class UnderCoat(Opaque):
+    """A base under a clear coat with GGX facets, as in pbrt-v4. Each `alpha` below 0.001 is smooth."""
+
+    coat_ior: RefractiveIndex = 1.5
+    coat_alpha: Texture = grey_rgb(0)
+    coat_alpha_v: Texture | None = None
+    """If the roughness along v is not that along u."""
+    thickness: float = Field(0.01, ge=0, le=1e3)
+    """The coat's optical depth: crossing it head-on dims light by exp(-thickness)."""
+    inner_bounces: int = Field(5, ge=1, le=1000)
+    """How often light may meet the base before it is lost."""
+
+
+class CoatedDiffuse(UnderCoat):
+    type: Literal["coateddiffuse"] = "coateddiffuse"
+    reflectance: Fraction = grey_rgb(0.5)
+
+
+class CoatedConductor(Metallic, UnderCoat):
+    type: Literal["coatedconductor"] = "coatedconductor"
+    alpha: Texture = grey_rgb(0)
+    alpha_v: Texture | None = None
+
+
+class DiffuseTransmission(Part):
+    """A thin sheet, such as paper or a leaf, that scatters evenly to both sides."""
+
+    type: Literal["diffusetransmission"] = "diffusetransmission"
+    reflectance: Fraction = grey_rgb(0.25)
+    transmittance: Fraction = grey_rgb(0.25)
+
+
+class Substrate(Opaque):
+    """Ashikhmin and Shirley 2000, with GGX facets, as in pbrt-v3."""
+
+    type: Literal["substrate"] = "substrate"
+    diffuse_reflectance: Fraction = grey_rgb(0.5)
+    specular_reflectance: Fraction = grey_rgb(0.5)
+    """Head-on."""
+    alpha: Texture = grey_rgb(0.1)
+    alpha_v: Texture | None = None
+
+
 class Principled(Part):
     """Burley 2012 and 2015."""
 
@@ -199,6 +244,16 @@ class Blend(Part):
     material: "Material"
     other: "Material"
     weight: Texture = grey_rgb(0.5)
+    adds: bool = False
+    """Add both in full. The weight is then only how often `other` is sampled."""
+
+    @model_validator(mode="after")
+    def _samples_both(self) -> Self:
+        if self.adds and not (
+            isinstance(self.weight, tuple) and 0 < min(self.weight) <= max(self.weight) < 1
+        ):
+            raise ValueError("with adds, the weight must be a number above 0 and below 1")
+        return self
 
 
 class Perturbed(Part):
@@ -211,7 +266,7 @@ class Perturbed(Part):
 
 class BumpMap(Perturbed):
     type: Literal["bumpmap"] = "bumpmap"
-    texture: Bitmap
+    texture: Bitmap | ScaledTexture | MixedTexture
     scale: Coordinate = 1.0
 
 
@@ -229,6 +284,10 @@ AnyMaterial = (
     | RoughDielectric
     | Plastic
     | RoughPlastic
+    | CoatedDiffuse
+    | CoatedConductor
+    | DiffuseTransmission
+    | Substrate
     | Principled
     | Null
     | TwoSided

@@ -19,7 +19,10 @@ from tracer.scene.textures import Picture
 MAX_SAMPLES = 1 << 30
 NOT_FINGERPRINTED = ("name", "description", "filename", "layer", "spp", "crossings_count")
 """The last is part of a render's identity, where it matters."""
-IF_SET = ("by_channel",)
+IF_SET = (
+    *("by_channel", "adds", "height_correlated", "wrap_mode_v", "cutoff", "emits_both_sides"),
+    *("falloff", "equal_area", "pixel_aspect", "extent"),
+)
 """Settings that count only where they are on, so that stored work from before them keeps its digest."""
 
 
@@ -111,10 +114,10 @@ def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
         else:
             named = _fields(part)
             kept = (
-                value
+                (key.encode() if key in IF_SET else b"") + _digest(value, seen)
                 for key, value in named.items()
-                if key not in NOT_FINGERPRINTED and (key not in IF_SET or value)
+                if key not in NOT_FINGERPRINTED and not (key in IF_SET and (value is None or value is False))
             )
-            digest.update(b",".join(_digest(value, seen) for value in kept))
+            digest.update(b",".join(kept))
         seen[id(part)] = digest.digest()
     return seen[id(part)]

@@ -21,6 +21,7 @@ class Surface(Part):
     emission: Texture | None = None
     """Radiance leaving the side that the normal points to."""
     flip_normals: bool = False
+    emits_both_sides: bool = False
 
     def placement(self) -> np.ndarray:
         """The matrix that takes the shape's unit form to the world."""

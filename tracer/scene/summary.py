@@ -6,7 +6,7 @@ from typing import Any
 from tracer.scene.materials import AnyMaterial
 from tracer.scene.model import Scene
 from tracer.scene.shapes import Instance, Mesh
-from tracer.scene.textures import Bitmap, Checkerboard, Picture, VertexColors
+from tracer.scene.textures import AnyTexture, Picture
 
 
 def _triangles(shape: Any) -> int:
@@ -30,9 +30,7 @@ def describe_scene(scene: Scene) -> dict[str, Any]:
         "triangles": sum(map(_triangles, scene.shapes)),
         "triangles_stored": sum(map(_triangles, surfaces)),
         "materials": Counter(part.type for part in parts if isinstance(part, AnyMaterial)),
-        "textures": Counter(
-            part.type for part in parts if isinstance(part, Bitmap | Checkerboard | VertexColors)
-        ),
+        "textures": Counter(part.type for part in parts if isinstance(part, AnyTexture)),
         "picture_pixels": sum(
             {id(p.pixels): p.pixels.size // 3 for p in parts if isinstance(p, Picture)}.values()
         ),

@@ -10,6 +10,9 @@ from tracer.scene.assets.images import check_pixels, read_image
 from tracer.scene.base import Assets, Channel, Part, Rgb, grey_rgb, parts_of
 from tracer.scene.transforms import IDENTITY, UvTransform
 
+MAX_TERMS = 64
+Wrap = Literal["repeat", "mirror", "clamp", "black"]
+
 
 class Picture(Part):
     """Pixels from `filename`, or given as an array of shape (height, width, 3), top row first."""
@@ -42,9 +45,13 @@ class Bitmap(Picture):
     raw: bool = False
     """Take integer pixels as they are, not as sRGB. For bump maps, normal maps and roughness."""
     filter_type: Literal["bilinear", "nearest"] = "bilinear"
-    wrap_mode: Literal["repeat", "mirror", "clamp"] = "repeat"
+    wrap_mode: Wrap = "repeat"
     to_uv: UvTransform = IDENTITY
     scale: Channel = 1.0
+    wrap_mode_v: Wrap | None = None
+    """If v wraps another way than u."""
+    cutoff: Channel | None = Field(None, gt=0)
+    """Give 1 where the value reaches this, and 0 elsewhere. For cut-outs with sharp edges."""
 
 
 class Checkerboard(Part):
@@ -65,6 +72,44 @@ class VertexColors(Part):
     scale: Channel = 1.0
 
 
+class Combination(Part):
+    @model_validator(mode="after")
+    def _is_quick_to_look_up(self) -> Self:
+        if _terms(self) > MAX_TERMS:
+            raise ValueError(f"it multiplies out to more than {MAX_TERMS} terms. Bake some into a picture")
+        return self
+
+
+class ScaledTexture(Combination):
+    """The product of two textures."""
+
+    type: Literal["scale"] = "scale"
+    texture: "Texture"
+    factor: "Texture"
+
+
+class MixedTexture(Combination):
+    """`color0` where the weight is 0, and `color1` where it is 1, in each channel."""
+
+    type: Literal["mix"] = "mix"
+    color0: "Texture" = grey_rgb(0)
+    color1: "Texture" = grey_rgb(1)
+    weight: "Texture" = grey_rgb(0.5)
+
+
+def _terms(texture: Any) -> int:
+    """At most this many products and factors make up its value."""
+    if isinstance(texture, ScaledTexture):
+        first, second = _terms(texture.texture), _terms(texture.factor)
+        return max(first * second, first + second)
+    if isinstance(texture, MixedTexture | Checkerboard):
+        return (_terms(texture.color0) + _terms(texture.color1)) * _terms(getattr(texture, "weight", None))
+    return 1
+
+
+AnyTexture = Bitmap | Checkerboard | VertexColors | ScaledTexture | MixedTexture
+
+
 def attributes_in(part: Part) -> set[str]:
     """Which values of a mesh its textures read. "" stands for its colours."""
     return {inner.attribute or "" for inner in parts_of([part]) if isinstance(inner, VertexColors)}
@@ -78,6 +123,8 @@ Texture = Annotated[
     Annotated[Rgb, Tag("rgb")]
     | Annotated[Bitmap, Tag("bitmap")]
     | Annotated[Checkerboard, Tag("checkerboard")]
-    | Annotated[VertexColors, Tag("vertex_colors")],
+    | Annotated[VertexColors, Tag("vertex_colors")]
+    | Annotated[ScaledTexture, Tag("scale")]
+    | Annotated[MixedTexture, Tag("mix")],
     Discriminator(_texture_kind),
 ]

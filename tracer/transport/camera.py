@@ -41,16 +41,17 @@ class PackedCamera(Bundle):
     to_world: Affine
     corner: Vec2
     """The film's top left corner, one unit in front of the camera."""
-    pixel_size: Float
+    pixel_size: Vec2
     orthographic: Mask
     aperture_radius: Float
     focus_distance: Float
     near_clip: Float
     far_clip: Float
-    filter: Table[Segment]
+    filter_x: Table[Segment]
+    filter_y: Table[Segment]
 
 
-def filter_profile(pixel_filter: Filter, points: int) -> tuple[np.ndarray, np.ndarray]:
+def filter_profile(pixel_filter: Filter, points: int, axis: int = 0) -> tuple[np.ndarray, np.ndarray]:
     """The edges of equal steps across the filter's support, and its value in each step."""
     radii = {
         "box": 0.5,
@@ -58,7 +59,7 @@ def filter_profile(pixel_filter: Filter, points: int) -> tuple[np.ndarray, np.nd
         "gaussian": 4 * pixel_filter.stddev,
         "lanczos": pixel_filter.lobes,
     }
-    radius = radii.get(pixel_filter.type, 2)
+    radius = pixel_filter.extent[axis] if pixel_filter.extent else radii.get(pixel_filter.type, 2)
     edges = np.linspace(-radius, radius, points + 1)
     x = np.abs(edges[:-1] + edges[1:]) / 2
     match pixel_filter.type:
@@ -67,9 +68,11 @@ def filter_profile(pixel_filter: Filter, points: int) -> tuple[np.ndarray, np.nd
         case "tent":
             return edges, radius - x
         case "gaussian":
-            return edges, np.exp(-8 * (x / radius) ** 2) - np.exp(-8)
+            bell = np.exp(-0.5 * (np.append(x, radius) / pixel_filter.stddev) ** 2)
+            return edges, bell[:-1] - bell[-1]
         case "lanczos":
-            return edges, np.sinc(x) * np.sinc(x / radius)
+            return edges, np.sinc(x) * np.sinc(x / pixel_filter.lobes)
+    x *= 2 / radius
     # Mitchell and Netravali 1988, equation 8.
     b, c = (pixel_filter.b, pixel_filter.c) if pixel_filter.type == "mitchell" else (0, 0.5)
     inner = np.polyval([12 - 9 * b - 6 * c, -18 + 12 * b + 6 * c, 0, 6 - 2 * b], x)
@@ -77,8 +80,8 @@ def filter_profile(pixel_filter: Filter, points: int) -> tuple[np.ndarray, np.nd
     return edges, np.where(x < 1, inner, outer)
 
 
-def _pack_filter(pixel_filter: Filter) -> Table[Segment]:
-    edges, values = filter_profile(pixel_filter, 16 * FILTER_SEGMENTS)
+def _pack_filter(pixel_filter: Filter, axis: int) -> Table[Segment]:
+    edges, values = filter_profile(pixel_filter, 16 * FILTER_SEGMENTS, axis)
     mass, signed = (np.append(0, np.cumsum(part)) for part in (np.abs(values), values))
     bounds = np.interp(np.linspace(0, mass[-1], FILTER_SEGMENTS + 1), mass, edges)
     table = Table.zeros(Segment, FILTER_SEGMENTS)
@@ -88,8 +91,9 @@ def _pack_filter(pixel_filter: Filter) -> Table[Segment]:
 
 
 def pack_camera(camera: Camera, film: Film) -> PackedCamera:
-    width = 2 * camera.half_width(film.width / film.height)
-    height = width * film.height / film.width
+    pixel_aspect, filter_x = camera.pixel_aspect or 1.0, _pack_filter(film.filter, 0)
+    width = 2 * camera.half_width(pixel_aspect * film.width / film.height)
+    height = width * film.height / film.width / pixel_aspect
     # Seen from behind the camera, +x points left.
     corner = Vec2(
         width * (0.5 - camera.principal_point_offset_x), height * (0.5 - camera.principal_point_offset_y)
@@ -97,13 +101,14 @@ def pack_camera(camera: Camera, film: Film) -> PackedCamera:
     return PackedCamera(
         to_world=Affine.of(camera.transform),
         corner=corner,
-        pixel_size=width / film.width,
+        pixel_size=Vec2(width / film.width, width / film.width / pixel_aspect),
         orthographic=camera.type == "orthographic",
         aperture_radius=camera.aperture_radius,
         focus_distance=camera.focus_distance or 1.0,
         near_clip=camera.near_clip,
         far_clip=min(camera.far_clip, 1e30),
-        filter=_pack_filter(film.filter),
+        filter_x=filter_x,
+        filter_y=_pack_filter(film.filter, 1) if film.filter.extent else filter_x,
     )
 
 
@@ -119,8 +124,8 @@ def sample_filter(segments: Table[Segment], u: Float) -> tuple[Float, Float]:
 @kernel
 def camera_ray(camera: PackedCamera, pixel: UInt, film_u: Vec2, lens_u: Vec2) -> tuple[Ray, Float]:
     """A ray through the pixel, and the filter's weight for it."""
-    offset_x, weight_x = sample_filter(camera.filter, film_u.x)
-    offset_y, weight_y = sample_filter(camera.filter, film_u.y)
+    offset_x, weight_x = sample_filter(camera.filter_x, film_u.x)
+    offset_y, weight_y = sample_filter(camera.filter_y, film_u.y)
     centre = Vec2(to_float(to_int(pixel & 0xFFFF)), to_float(to_int(pixel >> 16))) + 0.5
     on_film = camera.corner - centre * camera.pixel_size - Vec2(offset_x, offset_y) * camera.pixel_size
 

@@ -70,7 +70,8 @@ class Texture(Record):
     first: Int = 0
     """The first texel of a bitmap, or the texture in a checkerboard's even squares."""
     second: Int = 0
-    wrap: Int = REPEAT
+    wrap_u: Int = REPEAT
+    wrap_v: Int = REPEAT
     smooth: Mask = False
 
 
@@ -160,11 +161,11 @@ def look_up(data: TextureData, lookup: Lookup) -> TextureValue:
     )
     corner = floor(position)
     blend = select(texture.smooth, position - corner, 0.0)
-    left = _wrapped(corner.x, texture.size.x, texture.wrap)
-    right = _wrapped(corner.x + 1, texture.size.x, texture.wrap)
+    left = _wrapped(corner.x, texture.size.x, texture.wrap_u)
+    right = _wrapped(corner.x + 1, texture.size.x, texture.wrap_u)
     width = to_int(texture.size.x)
-    upper = texture.first + width * _wrapped(corner.y, texture.size.y, texture.wrap)
-    lower = texture.first + width * _wrapped(corner.y + 1, texture.size.y, texture.wrap)
+    upper = texture.first + width * _wrapped(corner.y, texture.size.y, texture.wrap_v)
+    lower = texture.first + width * _wrapped(corner.y + 1, texture.size.y, texture.wrap_v)
     upper_left, upper_right, lower_left, lower_right = _texels(
         data, texture.kind, upper + left, upper + right, lower + left, lower + right
     )

@@ -2,11 +2,14 @@
 
 from tracer.lanes import (
     BELOW_ONE,
+    PI,
     Float,
     Mask,
     Vec2,
     Vec3,
+    atan2,
     clamp,
+    copysign,
     kernel,
     maximum,
     safe_sqrt,
@@ -61,3 +64,22 @@ def choose(u: Vec2, probability: Float) -> tuple[Mask, Vec2]:
     return chosen, Vec2(
         rescale(u.x, select(chosen, 0.0, probability), select(chosen, probability, 1 - probability)), u.y
     )
+
+
+@kernel
+def square_to_octahedral(u: Vec2) -> Vec3:
+    """The whole sphere with equal areas, +z at the centre and -z at the corners (Clarberg 2008)."""
+    centred = 2 * u - 1
+    inward = 1 - abs(centred.x) - abs(centred.y)
+    radius = 1 - abs(inward)
+    eighths = 1 + (abs(centred.y) - abs(centred.x)) / maximum(radius, 1e-20)
+    across = copysign(unit_circle(eighths * (1 / 8)), centred) * (radius * sqrt(2 - radius * radius))
+    return Vec3(across.x, across.y, copysign(1 - radius * radius, inward))
+
+
+@kernel
+def octahedral_to_square(direction: Vec3) -> Vec2:
+    flat = Vec2(direction.x, direction.y)
+    radius = sqrt((flat.x * flat.x + flat.y * flat.y) / (1 + abs(direction.z)))
+    v = radius * atan2(abs(flat.y), abs(flat.x)) * (2 / PI)
+    return (copysign(select(direction.z < 0, Vec2(1 - v, 1 - radius + v), Vec2(radius - v, v)), flat) + 1) / 2

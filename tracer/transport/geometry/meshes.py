@@ -24,6 +24,7 @@ from tracer.lanes import (
     select,
 )
 from tracer.scene import Cube, Mesh, MeshData
+from tracer.scene.shapes import Surface
 from tracer.transport.geometry.normals import creased_normals, smooth_normals, unit
 from tracer.transport.geometry.rays import ROUNDING, SurfacePoint
 
@@ -55,7 +56,7 @@ def cube_as_mesh(cube: Cube) -> Mesh:
     normals, along_u = normals.repeat(4, axis=0), along_u.repeat(4, axis=0)
     positions = normals + along_u * (2 * uvs[:, :1] - 1) + np.cross(along_u, normals) * (2 * uvs[:, 1:] - 1)
     faces = (4 * np.arange(6)[:, None, None] + [(0, 1, 2), (3, 0, 2)]).reshape(-1, 3)
-    shared = {key: getattr(cube, key) for key in ("transform", "material", "emission", "flip_normals")}
+    shared = {key: getattr(cube, key) for key in Surface.model_fields}
     return Mesh(data=MeshData.checked(positions, faces, normals, uvs), **shared)
 
 

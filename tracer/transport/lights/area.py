@@ -63,7 +63,9 @@ def area_pdf(light: LightRow, origin: Vec3, surface: SurfacePoint) -> Float:
 @kernel
 def emitted(textures: Textures, light: LightRow, surface: SurfacePoint, wo: Vec3) -> Vec3:
     return select(
-        dot(surface.shading_normal, wo) > 0, color_at(textures, light.radiance, site_of(surface)), 0.0
+        (dot(surface.shading_normal, wo) > 0) | light.both_sides,
+        color_at(textures, light.radiance, site_of(surface)),
+        0.0,
     )
 
 

@@ -22,6 +22,8 @@ class LightRow(Record):
     """Where a spot light starts to fade, and where it ends."""
     frustum: Float = 0.0
     """The tangent of the latter."""
+    falloff: Int = 0
+    both_sides: Mask = False
 
 
 class LightSample(Record):

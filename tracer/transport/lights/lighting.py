@@ -60,7 +60,10 @@ def _area_source(shape: AnySurface, primitives: range, geometry: Geometry, textu
         radius = float(np.linalg.norm(matrix[:3, 0])) if isinstance(shape, model.Sphere) else 0.0
     area = max(areas.sum(), 1e-30)
     row = LightRow(textures.parameter(shape.emission), AREA, 0.0, 1 / area, radius, Vec3(*matrix[:3, 3]))
-    return _Source(row, math.pi * areas.sum() * textures.mean(shape.emission), primitives, areas / area)
+    power = math.pi * areas.sum() * textures.mean(shape.emission) * (1 + shape.emits_both_sides)
+    return _Source(
+        dataclasses.replace(row, both_sides=shape.emits_both_sides), power, primitives, areas / area
+    )
 
 
 def pack_lighting(

@@ -41,6 +41,7 @@ from tracer.lanes import (
 from tracer.scene.assets.images import linear_pixels
 from tracer.scene.base import LUMINANCE
 from tracer.transport.distributions import Distributions, bands, pack_distributions, pick, shares_of
+from tracer.transport.warps import octahedral_to_square, square_to_octahedral
 
 BYTES_PER_TEXEL = 28
 FLOOR = 0.02
@@ -92,7 +93,7 @@ def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sk
     if not isinstance(light, model.EnvironmentMap):
         return Plugin(constant_sky, Uniform(Color(*light.radiance) if light else Color(0, 0, 0))), 0.0
     rows_given, width = light.pixels.shape[:2]
-    height = max(rows_given, 3) - 1
+    height = rows_given if light.equal_area else max(rows_given, 3) - 1
     check_fits(
         BYTES_PER_TEXEL * height * width, f"Sampling a sky of {width}x{rows_given}", "Use a smaller picture."
     )
@@ -104,27 +105,32 @@ def pack_sky(light: model.ConstantSky | model.EnvironmentMap | None) -> tuple[Sk
     grid["radiance"][rows_given:] = grid["radiance"][rows_given - 1]
     grid["radiance"][:, -1] = grid["radiance"][:, 0].copy()
 
-    weights, sine = (
-        grid["density"][:-1, :-1],
-        np.sin((np.arange(height, dtype=np.float32) + 0.5) * np.pi / height),
-    )
+    weights, areas = grid["density"][:-1, :-1], np.ones(height, np.float32)
+    if not light.equal_area:
+        areas = np.sin((np.arange(height, dtype=np.float32) + 0.5) * np.pi / height)
     for band in bands(height, width):
-        brightness = np.abs(grid["radiance"][band.start : band.stop + 1]) @ np.array(LUMINANCE, np.float32)
-        weights[band] = (
-            brightness[:-1, :-1] + brightness[1:, :-1] + brightness[:-1, 1:] + brightness[1:, 1:]
-        ) / 4
-    mean = float(weights.mean(axis=1, dtype=float) @ sine / height / sine.mean())
+        bright = np.abs(grid["radiance"][band.start : band.stop + 1]) @ np.array(LUMINANCE, np.float32)
+        blended = (bright[:-1, :-1] + bright[1:, :-1] + bright[:-1, 1:] + bright[1:, 1:]) / 4
+        weights[band] = bright[:-1, :-1] if light.equal_area else blended
+    mean = float(weights.mean(axis=1, dtype=float) @ areas / height / areas.mean())
     for band in bands(height, width):
         # BSDF sampling finds light of average brightness well, so aim at the excess (Karlík et al. 2019).
-        weights[band] = (np.maximum(weights[band] - np.float32(mean), 0) + (FLOOR * mean or 1)) * sine[
-            band, None
-        ]
+        excess = np.maximum(weights[band] - np.float32(mean), 0) + (FLOOR * mean or 1)
+        weights[band] = excess * areas[band, None]
     rows, columns = pack_distributions(weights.sum(axis=1)[None]), pack_distributions(weights)
     for band in bands(height, width):
         weights[band] = shares_of(rows)[:, band].T * shares_of(columns, band) * (width * height)
     inverse = np.linalg.inv(light.transform)
     axes = Affine.of(light.transform).axes, Affine.of(inverse).axes, abs(np.linalg.det(inverse))
-    return Plugin(environment_map, Panorama(texels, rows, columns, width, height, *axes)), mean
+    lookup = equal_area_map if light.equal_area else environment_map
+    return Plugin(lookup, Panorama(texels, rows, columns, width, height, *axes)), mean
+
+
+@kernel
+def _stretch(sky: Panorama, direction: Vec3) -> Float:
+    """Solid angle in the map over that in the world: 1 for a rotation."""
+    unturned = to_world(sky.inverse_axes, direction)
+    return sky.volume / (dot(unturned, unturned) * sqrt(dot(unturned, unturned)))
 
 
 @kernel
@@ -156,8 +162,21 @@ def environment_map(sky: Panorama, query: SkyQuery) -> SkyLight:
     texel = sky.texels[first]
     top = lerp(texel.radiance, sky.texels[first + 1].radiance, across)
     bottom = lerp(sky.texels[first + below].radiance, sky.texels[first + below + 1].radiance, across)
-    unturned = to_world(sky.inverse_axes, direction)
-    stretch = sky.volume / (dot(unturned, unturned) * sqrt(dot(unturned, unturned)))  # 1 for a rotation.
-    return SkyLight(
-        direction, lerp(top, bottom, down), texel.density * stretch / (2 * PI * PI * maximum(sine, 1e-7))
-    )
+    pdf = texel.density * _stretch(sky, direction) / (2 * PI * PI * maximum(sine, 1e-7))
+    return SkyLight(direction, lerp(top, bottom, down), pdf)
+
+
+@kernel
+def equal_area_map(sky: Panorama, query: SkyQuery) -> SkyLight:
+    """Each texel is a cell of even radiance, as in pbrt."""
+    direction = query.direction
+    if any(query.sampling):
+        row, down = pick(sky.rows, 0, query.u.y)
+        column, across = pick(sky.columns, row, query.u.x)
+        local = square_to_octahedral(Vec2(column + across, row + down) / sky.width)
+        direction = normalize(to_world(sky.axes, local))
+    else:
+        place = octahedral_to_square(normalize(to_world(sky.inverse_axes, direction))) * sky.width
+        column, row = minimum(to_int(place.x), sky.width - 1), minimum(to_int(place.y), sky.width - 1)
+    texel = sky.texels[row * (sky.width + 1) + column]
+    return SkyLight(direction, texel.radiance, texel.density * _stretch(sky, direction) * (0.25 / PI))

@@ -44,44 +44,46 @@ class ConductorData(Bundle):
     textures: Textures
 
 
-def pack(materials: list[Metallic], textures: TextureSet) -> ConductorData:
-    def row(material: Metallic) -> MetalRow:
-        named = metals()[material.metal]
-        given = material.eta or named["eta"], material.k or named["k"], material.specular_reflectance
-        return MetalRow(*map(textures.parameter, given))
+def pack_metal(material: Metallic, textures: TextureSet) -> MetalRow:
+    named = metals()[material.metal]
+    given = material.eta or named["eta"], material.k or named["k"], material.specular_reflectance
+    return MetalRow(*map(textures.parameter, given))
 
+
+def pack(materials: list[Metallic], textures: TextureSet) -> ConductorData:
+    rows = (pack_metal(material, textures) for material in materials)
     rough = (pack_roughness(m, textures) for m in materials if isinstance(m, model.RoughConductor))
-    return ConductorData(Table.of(MetalRow, map(row, materials)), Table.of(Roughness, rough), textures.plugin)
+    return ConductorData(Table.of(MetalRow, rows), Table.of(Roughness, rough), textures.plugin)
 
 
 @kernel
-def _metal_at(textures: Textures, row: MetalRow, site: Site) -> Metal:
+def metal_at(textures: Textures, row: MetalRow, site: Site) -> Metal:
     return Metal(
         color_at(textures, row.eta, site), color_at(textures, row.k, site), color_at(textures, row.tint, site)
     )
 
 
 @kernel
-def _reflectance(metal: Metal, cosine: Float) -> Color:
+def reflectance(metal: Metal, cosine: Float) -> Color:
     return metal.tint * fresnel_conductor(cosine, metal.eta, metal.k)
 
 
 @kernel
 def scatter_conductor(data: ConductorData, query: Query) -> Scattering:
-    metal = _metal_at(data.textures, data.metals[query.row], query.site)
-    weight = select(query.wo.z > 0, _reflectance(metal, query.wo.z), 0.0)
+    metal = metal_at(data.textures, data.metals[query.row], query.site)
+    weight = select(query.wo.z > 0, reflectance(metal, query.wo.z), 0.0)
     return Scattering(BLACK, Bounce(reflect(query.wo, UP), weight, DELTA_PDF))
 
 
 @kernel
 def _evaluate(metal: Metal, facets: Microfacets, wo: Vec3, wi: Vec3) -> Evaluation:
     lobe = reflection_lobe(facets, wo, wi)
-    return Evaluation(_reflectance(metal, dot(wo, lobe.normal)) * lobe.value, lobe.pdf)
+    return Evaluation(reflectance(metal, dot(wo, lobe.normal)) * lobe.value, lobe.pdf)
 
 
 @kernel
 def scatter_rough_conductor(data: ConductorData, query: Query) -> Scattering:
-    metal = _metal_at(data.textures, data.metals[query.row], query.site)
+    metal = metal_at(data.textures, data.metals[query.row], query.site)
     facets = microfacets_at(data.textures, data.roughness[query.row], query.site)
     wi = reflect(query.wo, sample_visible_normal(facets, query.wo, query.u))
     return Scattering(

@@ -53,6 +53,8 @@ def _ways(material: Any, before: Way = ()) -> Iterator[Way]:
         case model.Masked():
             yield from _ways(model.Null(), (*before, (REST, material.opacity, material.by_channel)))
             yield from _ways(material.material, (*before, (WEIGHT, material.opacity, material.by_channel)))
+        case model.Blend(adds=True):
+            yield from (*_ways(material.material, before), *_ways(material.other, before))
         case model.Blend():
             yield from _ways(material.material, (*before, (REST, material.weight, False)))
             yield from _ways(material.other, (*before, (WEIGHT, material.weight, False)))

@@ -53,6 +53,7 @@ class Layer(Record):
     flips_invalid: Mask = False
     softens: Mask = False
     by_channel: Mask = False
+    adds: Mask = False
 
 
 class Shading(Record):
@@ -111,6 +112,7 @@ def peel_layers(data: LayerData, job: Peeling) -> Shading:
         chance = clamp(as_number(color), 0.0, 1.0)
         second, rest = choose(shading.u, chance)
         tint = select(second, clamp(color, 0.0, 1.0) / chance, (1 - clamp(color, 0.0, 1.0)) / (1 - chance))
+        tint = select(layer.adds, ONE / select(second, chance, 1 - chance), tint)
         second = select(
             layer.action == BLEND, second, (layer.action == TWO_SIDED) & (dot(shading.frame.z, wo) < 0)
         )
@@ -137,7 +139,7 @@ def peel_layers(data: LayerData, job: Peeling) -> Shading:
             select(layer.action == BLEND, rest, shading.u),
             shading.tilted | tilts,
             shading.softened | (tilts & layer.softens),
-            select(layer.by_channel, shading.tint * tint, shading.tint),
+            select(layer.by_channel | layer.adds, shading.tint * tint, shading.tint),
         )
         shading = select(shading.material.kind == LAYERED, peeled, shading)
     return shading

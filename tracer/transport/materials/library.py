@@ -61,7 +61,7 @@ class Materials(Bundle):
 
 def has_a_grain(material: Any) -> bool:
     """Whether it tells one direction along the surface from another."""
-    is_brushed = bool(getattr(material, "alpha_u", None))
+    is_brushed = any(getattr(material, key, None) for key in ("alpha_v", "coat_alpha_v"))
     is_anisotropic = getattr(material, "anisotropic", (0, 0, 0)) != (0, 0, 0)
     return is_brushed or is_anisotropic or isinstance(material, model.BumpMap | model.NormalMap)
 
@@ -99,7 +99,9 @@ class MaterialLibrary:
                     TWO_SIDED, inner, self.link(material.back or material.material), parameter((0, 0, 0))
                 )
             case model.Blend():
-                return Layer(BLEND, inner, self.link(material.other), parameter(material.weight))
+                return Layer(
+                    BLEND, inner, self.link(material.other), parameter(material.weight), adds=material.adds
+                )
             case model.Masked():
                 return Layer(
                     BLEND, self.link(GAP), inner, parameter(material.opacity), by_channel=material.by_channel
@@ -116,7 +118,8 @@ class MaterialLibrary:
     def takes_light(material: Any) -> bool:
         """Whether sampling the lights can find anything."""
         kind = KIND_OF_MODEL.get(type(material))
-        return not (kind and kind.is_delta) and getattr(material, "reflectance", None) != (0, 0, 0)
+        is_black = isinstance(material, model.Diffuse) and material.reflectance == (0, 0, 0)
+        return not (kind and kind.is_delta) and not is_black
 
     def packed(self) -> Materials:
         layers = LayerData(Table.of(Layer, self._layers), self._textures.plugin)

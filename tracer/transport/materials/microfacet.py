@@ -36,6 +36,7 @@ INVERSE_ROOT_PI = 1 / math.sqrt(math.pi)
 class Microfacets(Record):
     alpha: Vec2
     is_ggx: Mask
+    is_correlated: Mask = False
 
 
 class Roughness(Record):
@@ -44,19 +45,24 @@ class Roughness(Record):
     alpha_u: Parameter
     alpha_v: Parameter
     is_ggx: Mask
+    is_correlated: Mask
 
 
 def pack_roughness(material: Any, textures: TextureSet) -> Roughness:
     along_u, along_v = (
         textures.parameter(alpha or material.alpha) for alpha in (material.alpha_u, material.alpha_v)
     )
-    return Roughness(along_u, along_v, material.distribution == "ggx")
+    return Roughness(along_u, along_v, material.distribution == "ggx", material.height_correlated)
+
+
+def pbrt_roughness(alpha: Any, alpha_v: Any, textures: TextureSet) -> Roughness:
+    return Roughness(textures.parameter(alpha), textures.parameter(alpha_v or alpha), True, True)
 
 
 @kernel
 def microfacets_at(textures: Textures, roughness: Roughness, site: Site) -> Microfacets:
     alpha = Vec2(number_at(textures, roughness.alpha_u, site), number_at(textures, roughness.alpha_v, site))
-    return Microfacets(maximum(alpha, MIN_ALPHA), roughness.is_ggx)
+    return Microfacets(maximum(alpha, MIN_ALPHA), roughness.is_ggx, roughness.is_correlated)
 
 
 @kernel
@@ -79,6 +85,16 @@ def unshadowed(facets: Microfacets, w: Vec3, normal: Vec3) -> Float:
         a = 1 / sqrt(maximum(slope2, 1e-12))
         hidden = select(facets.is_ggx, hidden, (erf(a) - 1 + exp(-a * a) * INVERSE_ROOT_PI / a) * 0.5)
     return select((dot(w, normal) * w.z > 0) & (abs(w.z) > 1e-8), 1 / (1 + hidden), 0.0)
+
+
+@kernel
+def reaching(facets: Microfacets, wo: Vec3, wi: Vec3, normal: Vec3) -> Float:
+    """G2 / G1: of the facets with this normal that are seen from `wo`, the fraction that `wi` reaches."""
+    lit = unshadowed(facets, wi, normal)
+    if any(facets.is_correlated):
+        seen = unshadowed(facets, wo, normal)
+        lit = select(facets.is_correlated, lit / maximum(seen + lit - seen * lit, 1e-20), lit)
+    return lit
 
 
 @kernel
@@ -137,7 +153,7 @@ def reflection_lobe(facets: Microfacets, wo: Vec3, wi: Vec3) -> Lobe:
     normal = normalize(wo + wi)
     pdf = density(facets, normal) * unshadowed(facets, wo, normal) / (4 * wo.z)
     pdf = select((wo.z > 1e-8) & (wi.z > 0), pdf, 0.0)
-    return Lobe(normal, pdf * unshadowed(facets, wi, normal), pdf)
+    return Lobe(normal, pdf * reaching(facets, wo, wi, normal), pdf)
 
 
 @kernel
@@ -152,4 +168,4 @@ def interface_lobe(facets: Microfacets, wo: Vec3, wi: Vec3, eta: Float) -> Lobe:
     )
     pdf = select((cos_o > 1e-9) & (cos_i * wi.z > 0), visible_density(facets, wo, normal) * jacobian, 0.0)
     # Radiance is compressed into a narrower cone in the denser medium.
-    return Lobe(normal, pdf * unshadowed(facets, wi, normal) * select(reflects, 1.0, 1 / square(eta)), pdf)
+    return Lobe(normal, pdf * reaching(facets, wo, wi, normal) * select(reflects, 1.0, 1 / square(eta)), pdf)

@@ -1,6 +1,19 @@
 """Reflection, refraction and Fresnel's equations (Pharr et al. 2023, section 9.3)."""
 
-from tracer.lanes import Color, Float, Vec3, copysign, dot, kernel, maximum, safe_sqrt, select, sqrt, square
+from tracer.lanes import (
+    Color,
+    Float,
+    Vec3,
+    clamp,
+    copysign,
+    dot,
+    kernel,
+    maximum,
+    safe_sqrt,
+    select,
+    sqrt,
+    square,
+)
 
 
 @kernel
@@ -24,6 +37,13 @@ def fresnel_dielectric(cosine: Float, eta: Float) -> Float:
     perpendicular = (incident - eta * transmitted) / (incident + eta * transmitted)
     parallel = (eta * incident - transmitted) / (eta * incident + transmitted)
     return select(eta == 1, 0.0, (square(perpendicular) + square(parallel)) * 0.5)
+
+
+@kernel
+def schlick(cosine: Float) -> Float:
+    """How far reflectance has risen from its head-on value towards 1 (Schlick 1994)."""
+    away = clamp(1 - cosine, 0.0, 1.0)
+    return square(square(away)) * away
 
 
 @kernel

@@ -35,7 +35,7 @@ from tracer.transport.materials.microfacet import (
     sample_visible_normal,
     unshadowed,
 )
-from tracer.transport.materials.optics import fresnel_dielectric, reflect, refract
+from tracer.transport.materials.optics import fresnel_dielectric, reflect, refract, schlick
 from tracer.transport.texture_set import TextureSet
 from tracer.transport.textures import Parameter, Textures, color_at, luminance, number_at
 from tracer.transport.warps import choose, square_to_cosine_hemisphere
@@ -131,12 +131,6 @@ def _principled_at(data: PrincipledData, query: Query) -> PrincipledPoint:
 
 
 @kernel
-def _schlick(cosine: Float) -> Float:
-    away = clamp(1 - cosine, 0.0, 1.0)
-    return square(square(away)) * away
-
-
-@kernel
 def _chances(surface: PrincipledPoint) -> Vec2:
     """Of sampling the diffuse lobe and the clearcoat. The main specular lobe takes the rest."""
     diffuse = surface.diffuse * luminance(surface.color) + 0.1 * luminance(surface.sheen)
@@ -152,8 +146,8 @@ def _refraction_chance(surface: PrincipledPoint, cosine: Float) -> Float:
 @kernel
 def _diffuse_lobes(surface: PrincipledPoint, wo: Vec3, wi: Vec3, cos_half: Float) -> Color:
     """Diffuse, retro-reflection, fake subsurface scattering and sheen."""
-    grazing_o = _schlick(wo.z)
-    grazing_i = _schlick(wi.z)
+    grazing_o = schlick(wo.z)
+    grazing_i = schlick(wi.z)
     retro = 2 * surface.roughness * square(cos_half)
     plain = (1 - grazing_o / 2) * (1 - grazing_i / 2) + retro * (
         grazing_o + grazing_i + grazing_o * grazing_i * (retro - 1)
@@ -162,7 +156,7 @@ def _diffuse_lobes(surface: PrincipledPoint, wo: Vec3, wi: Vec3, cos_half: Float
         lerp(1.0, retro / 2, grazing_o) * lerp(1.0, retro / 2, grazing_i) * (1 / (wo.z + wi.z) - 0.5) + 0.5
     )
     body = surface.color * (surface.diffuse * lerp(plain, flat, surface.flatness) * (1 / PI))
-    return (body + surface.sheen * _schlick(cos_half)) * wi.z
+    return (body + surface.sheen * schlick(cos_half)) * wi.z
 
 
 @routine
@@ -175,7 +169,7 @@ def _evaluate(surface: PrincipledPoint, wo: Vec3, wi: Vec3) -> Evaluation:
     through = sqrt(maximum(surface.color, 0.0)) * (surface.transmission * (1 - fresnel) * lobe.value)
 
     # Schlick's approximation takes the angle in the thinner medium.
-    grazing = _schlick(
+    grazing = schlick(
         select(surface.eta > 1, cosine, safe_sqrt(1 - (1 - square(cosine)) / square(surface.eta)))
     )
     tinted = lerp(_hue(surface.color) * square((surface.eta - 1) / (surface.eta + 1)), 1.0, grazing)

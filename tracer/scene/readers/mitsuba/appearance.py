@@ -9,7 +9,14 @@ from tracer.scene.readers.mitsuba.properties import Properties
 from tracer.scene.readers.mitsuba.values import numbers_in
 from tracer.scene.spectra import WAVELENGTHS, black_body, spectrum_to_rgb
 
-MATERIALS = materials.MATERIAL_TYPES | {"bump": materials.BumpMap}
+MATERIALS = {
+    name: materials.MATERIAL_TYPES[name]
+    for names in (
+        "diffuse conductor roughconductor dielectric thindielectric roughdielectric plastic roughplastic",
+        "principled null twosided mask blendbsdf bumpmap normalmap",
+    )
+    for name in names.split()
+} | {"bump": materials.BumpMap}
 TEXTURES = ("bitmap", "checkerboard", "mesh_attribute", "rawconstant", "scale")
 SPECTRA = ("uniform", "d65", "srgb", "blackbody", "regular", "irregular")
 LIGHTS: dict[str, Any] = {
@@ -21,7 +28,6 @@ LIGHTS |= {"constant": lights.ConstantSky, "envmap": lights.EnvironmentMap}
 SCALAR_PARAMETERS = {"alpha", "alpha_u", "alpha_v", "opacity", "weight"}
 SCALAR_PARAMETERS |= materials.Principled.model_fields.keys() - {"base_color", "eta"}
 Transmissive = materials.Glassy | materials.Null | materials.Masked
-AnyTexture = textures.Bitmap | textures.Checkerboard | textures.VertexColors
 
 
 def _conductor(found: Properties) -> dict[str, Any]:
@@ -76,7 +82,9 @@ def material(found: Properties) -> Any:
         given |= _conductor(found)
     if issubclass(model, materials.Perturbed):
         names = [
-            key for key, value in found.values.items() if isinstance(value, AnyTexture) or key == "normalmap"
+            key
+            for key, value in found.values.items()
+            if isinstance(value, textures.AnyTexture) or key == "normalmap"
         ]
         given |= {"texture": found.take(names[0])} if names else {}
     if model is materials.Diffuse and found.node.legacy and "diffuse_reflectance" in found.values:
