@@ -1,5 +1,6 @@
 """Files, written so that a crash, a full disk or a second run never leaves half of a result behind."""
 
+import gzip
 import itertools
 import os
 import re
@@ -7,12 +8,14 @@ import shutil
 import tempfile
 import threading
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tracer.basics.errors import TracerError
 
+PIECE = 1 << 24
 _held_locks: set[tuple[int, Path]] = set()
 """With the thread that holds each."""
 
@@ -26,6 +29,22 @@ def read_bytes(path: Path, limit: int) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise TracerError(f"{path}: cannot read it ({error.strerror}).") from None
+
+
+def read_inflated(path: Path, limit: int) -> bytes:
+    """Like `read_bytes`, but a .gz file is inflated, and held to the limit too."""
+    if path.suffix.lower() != ".gz":
+        return read_bytes(path, limit)
+    pieces: list[bytes] = []
+    try:
+        with gzip.open(path) as file:
+            while piece := file.read(PIECE):
+                pieces.append(piece)
+                if len(pieces) * PIECE > limit:
+                    raise TracerError(f"{path}: it inflates past the limit of {limit >> 20} MB. Split it.")
+    except (OSError, EOFError, zlib.error) as error:
+        raise TracerError(f"{path}: cannot inflate it ({error}). Fetch or compress it again.") from None
+    return b"".join(pieces)
 
 
 def cannot_write(path: Path, error: OSError) -> TracerError:

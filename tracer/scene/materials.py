@@ -12,6 +12,9 @@ from tracer.scene import hints
 from tracer.scene.base import Coordinate, Part, grey_rgb
 from tracer.scene.textures import Bitmap, MixedTexture, ScaledTexture, Texture
 
+SMOOTH = 1e-3
+"""In pbrt's materials, an alpha below this is a mirror's."""
+
 # At 589 nm, as tabulated in Mitsuba 3's reference for the dielectric plugin (after Hecht, "Optics").
 REFRACTIVE_INDICES = {
     "vacuum": 1.0, "helium": 1.000036, "hydrogen": 1.000132, "air": 1.000277, "carbon dioxide": 1.00045,

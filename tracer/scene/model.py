@@ -21,7 +21,7 @@ NOT_FINGERPRINTED = ("name", "description", "filename", "layer", "spp", "crossin
 """The last is part of a render's identity, where it matters."""
 IF_SET = (
     *("by_channel", "adds", "height_correlated", "wrap_mode_v", "cutoff", "emits_both_sides"),
-    *("falloff", "equal_area", "pixel_aspect", "extent"),
+    *("falloff", "equal_area", "pixel_aspect", "extent", "subdivisions"),
 )
 """Settings that count only where they are on, so that stored work from before them keeps its digest."""
 

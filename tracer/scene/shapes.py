@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
 from tracer.scene.assets.meshdata import NO_COLORS
 from tracer.scene.assets.meshes import MeshData, read_mesh
+from tracer.scene.assets.subdivision import subdivided
 from tracer.scene.base import MAX_COORDINATE, Assets, Length, Part, Point
 from tracer.scene.materials import Material
 from tracer.scene.textures import Texture, attributes_in
@@ -113,6 +114,8 @@ class Mesh(Surface):
     """Compute normals afresh, keeping a crease wherever faces meet at more than this many degrees."""
     flip_tex_coords: bool | None = None
     """Use 1 - v for v. By default true for OBJ files only."""
+    subdivisions: int | None = Field(None, ge=0, le=13)
+    """Levels of Loop subdivision."""
 
     @model_validator(mode="after")
     def _read(self, info: ValidationInfo) -> Self:
@@ -146,7 +149,7 @@ class Mesh(Surface):
     @property
     def triangles(self) -> MeshData:
         assert self.data is not None
-        return self.data
+        return self.data if self.subdivisions is None else subdivided(self.data, self.subdivisions)
 
 
 AnySurface = Rectangle | Disk | Cube | Sphere | Cylinder | Mesh

@@ -12,7 +12,7 @@ from tracer.scene.base import Part, Point
 from tracer.scene.model import Scene
 from tracer.scene.readers import load_scene
 from tracer.scene.shapes import Instance, Mesh
-from tracer.scene.transforms import look_at
+from tracer.scene.transforms import look_at, scale
 
 Triple = tuple[float, float, float]
 
@@ -46,9 +46,12 @@ def _moved_camera(scene: Scene, view: _Framing, fov: float | None) -> Scene:
     camera = scene.camera
     if view.origin or view.target or view.up:
         _, _, forward, position = camera.transform[:3].T
+        axes = camera.transform[:3, :3]
         target = view.target or position + forward * _distance_to_subject(scene)
         try:
-            camera = edited(camera, transform=look_at(view.origin or position, target, view.up))
+            # What the camera's own transform does besides placing it, such as pbrt's mirror, stays.
+            lens = scale(np.linalg.norm(axes, axis=0) * (np.sign(np.linalg.det(axes)), 1, 1))
+            camera = edited(camera, transform=look_at(view.origin or position, target, view.up) @ lens)
         except ValueError as error:
             raise TracerError(f"Camera: {error}.") from None
     if fov is not None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tracer.basics.errors import TracerError, suggest
 from tracer.scene.model import Scene
 
-READERS = {".toml": "toml", ".xml": "mitsuba", ".obj": "bare_model", ".ply": "bare_model"}
+READERS = {".toml": "toml", ".xml": "mitsuba", ".pbrt": "pbrt", ".obj": "bare_model", ".ply": "bare_model"}
 """The module, with a function `read`, for each file extension."""
 
 

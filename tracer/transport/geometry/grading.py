@@ -10,6 +10,7 @@ import numpy as np
 
 from tracer import scene as model
 from tracer.lanes import Color, Table
+from tracer.scene.assets.subdivision import QUARTERS
 from tracer.scene.base import parts_of
 from tracer.scene.shapes import AnySurface
 from tracer.scene.textures import Bitmap, Checkerboard
@@ -19,8 +20,6 @@ VAST, FINE = 2.0**14, 2.0**9
 """A shape this many times larger than a detail is mended, until it is only so much larger there."""
 MOST_DETAILS, SAMPLED_FACES = 64, 64
 UNIT_BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], float)
-QUARTERS = [(0, 3, 5), (3, 1, 4), (5, 4, 2), (3, 4, 5)]
-"""Of a triangle, from its corners and then the middles of its edges."""
 
 
 class Details(NamedTuple):

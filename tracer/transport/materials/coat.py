@@ -29,7 +29,7 @@ from tracer.lanes import (
     sqrt,
     to_int,
 )
-from tracer.scene.materials import UnderCoat
+from tracer.scene.materials import SMOOTH, UnderCoat
 from tracer.transport.materials.base import BLACK, DELTA_PDF, Bounce, Evaluation
 from tracer.transport.materials.microfacet import (
     MIN_ALPHA,
@@ -45,8 +45,6 @@ from tracer.transport.materials.optics import fresnel_dielectric, reflect, refra
 from tracer.transport.texture_set import TextureSet
 from tracer.transport.textures import Site, Textures
 
-SMOOTH = 1e-3
-"""An alpha below this is a mirror's, as in pbrt."""
 ANGLES, POINTS = 32, 1021
 COSINES = np.maximum(np.linspace(0, 1, ANGLES) ** 2, 1e-4)
 """Of the tables' entries. They lie closer towards grazing, where Fresnel's term is steep."""

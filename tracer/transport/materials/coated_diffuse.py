@@ -1,4 +1,4 @@
-"""pbrt's coated diffuse. A Lambertian base forgets where light came from, so the inner bounces sum exactly."""
+"""pbrt's coated diffuse. A matte base forgets where light came from, so the inner bounces sum exactly."""
 
 from functools import lru_cache
 
