@@ -238,6 +238,8 @@ class Masked(Part):
     opacity: Fraction = grey_rgb(0.5)
     by_channel: bool = False
     """Apply a coloured opacity to each channel, in place of its luminance."""
+    lines_up: bool = False
+    """Along one ray its gaps line up with those of others like it, as with pbrt's alpha. If it is outermost."""
 
 
 class Blend(Part):
@@ -265,6 +267,8 @@ class Perturbed(Part):
     """Mirror a normal that faces away from the viewer (Schüssler et al. 2017)."""
     use_shadowing_function: bool = True
     """Soften the terminator (Estevez et al. 2019)."""
+    lets_light_around: bool = False
+    """Take light from beneath the true surface if the tilted normal faces it, as pbrt does."""
 
 
 class BumpMap(Perturbed):

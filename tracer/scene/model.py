@@ -22,6 +22,7 @@ NOT_FINGERPRINTED = ("name", "description", "filename", "layer", "spp", "crossin
 IF_SET = (
     *("by_channel", "adds", "height_correlated", "wrap_mode_v", "cutoff", "emits_both_sides"),
     *("falloff", "equal_area", "pixel_aspect", "extent", "subdivisions"),
+    *("weighted_normals", "lets_light_around", "lines_up"),
 )
 """Settings that count only where they are on, so that stored work from before them keeps its digest."""
 

@@ -116,6 +116,8 @@ class Mesh(Surface):
     """Use 1 - v for v. By default true for OBJ files only."""
     subdivisions: int | None = Field(None, ge=0, le=13)
     """Levels of Loop subdivision."""
+    weighted_normals: bool = False
+    """Blend the given normals at the lengths that they have after the transform, as pbrt does."""
 
     @model_validator(mode="after")
     def _read(self, info: ValidationInfo) -> Self:

@@ -102,7 +102,8 @@ def place_mesh(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
     else:
         normals = np.einsum("vj,ji->vi", data.normals, np.linalg.inv(axes))
     vertices["position"] = positions
-    vertices["normal"] = unit(-normals if mesh.flip_normals else normals)
+    normals = -normals if mesh.flip_normals else normals
+    vertices["normal"] = normals / (abs(normals).max() or 1) if mesh.weighted_normals else unit(normals)
     if uvs is None:
         vertices["uv"] = NO_UV_REWOUND if mesh.flip_normals else NO_UV
     else:

@@ -67,8 +67,9 @@ class Passage(Record):
     reflected: Float
     entering: Float
     """The share that reaches the base. By reciprocity it also governs the way out."""
+    glint: Float
     stray: Float
-    """The albedo of a white metal base that its own lobe does not account for."""
+    """For a metal base: the weight of its own lobe, and the albedo that a white one has besides."""
 
 
 class Split(Record):
@@ -134,7 +135,7 @@ def from_beneath(coat: MeanCoat, wo: Vec3, u: Vec2) -> Split:
 
 
 def passage_table(columns: list[np.ndarray]) -> Table[Passage]:
-    """From an array of the shape (3, ANGLES) for each material."""
+    """From an array of the shape (4, ANGLES) for each material."""
     table = Table.zeros(Passage, ANGLES * len(columns))
     table.array.view(np.float32)[:] = np.hstack(columns).T.ravel()
     return table.frozen()
@@ -148,6 +149,7 @@ def passage_at(table: Table[Passage], row: Int, cosine: Float) -> Passage:
     return Passage(
         lerp(low.reflected, high.reflected, blend),
         lerp(low.entering, high.entering, blend),
+        lerp(low.glint, high.glint, blend),
         lerp(low.stray, high.stray, blend),
     )
 

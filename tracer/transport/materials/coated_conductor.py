@@ -134,14 +134,14 @@ def _tables(coat: MeanCoat, alpha: float, bounces: int) -> tuple[np.ndarray, flo
     outer = 1 - (1 - metal.reflected.z**2) * coat.eta**2
     leaving = np.interp(np.sqrt(np.maximum(outer, 0)), COSINES, entering) * (outer > 0)
     repeats = (1 - (reflected * clearness) ** bounces) / np.maximum(1 - reflected * clearness, 1e-4)
-    stray = np.maximum(
-        escapes.sum(axis=0) - entering * repeats * (metal.reflected_share * leaving).mean(axis=1), 0
-    )
+    lobe = np.maximum((metal.reflected_share * leaving).mean(axis=1), 1e-9)
+    glint = np.minimum(escapes[0] / lobe, entering)
+    stray = np.maximum(escapes.sum(axis=0) - glint * lobe * repeats, 0)
 
     shares = np.gradient(COSINES**2) / np.gradient(COSINES**2).sum()
     later = escapes[1:] @ shares
     trapped = later[1:].sum() / max(later[:-1].sum(), 1e-9)
-    return np.array([reflected, entering, stray]), clearness, max(stray @ shares, 1e-9), trapped
+    return np.array([reflected, entering, glint, stray]), clearness, max(stray @ shares, 1e-9), trapped
 
 
 def pack(materials: list[model.CoatedConductor], textures: TextureSet) -> LacquerData:
@@ -172,7 +172,7 @@ def _lacquer_at(data: LacquerData, query: Query) -> Lacquer:
         facets, alpha=sqrt(square(facets.alpha) + square(coat.facets.alpha * (1 - 1 / coat.eta)) / 2)
     )
     color, bounces = reflectance(metal, _bent(query.wo, coat.eta).z), row.coat.inner_bounces
-    glint = geometric_sum(color * (passage.reflected * row.clearness), bounces) * passage.entering
+    glint = geometric_sum(color * (passage.reflected * row.clearness), bounces) * passage.glint
     # Stray light has met the metal at least twice.
     later = maximum(bounces - 1, 1.0)
     dimming = geometric_sum(color * row.trapped, later) / geometric_sum(Color(1, 1, 1) * row.trapped, later)

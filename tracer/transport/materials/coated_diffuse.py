@@ -72,7 +72,7 @@ def _tables(coat: MeanCoat) -> tuple[np.ndarray, float]:
     split, entering = from_outside(coat)
     cosines = np.sqrt((np.arange(ANGLES)[:, None] + even_points(1).x) / ANGLES)
     returning = from_beneath(coat, tilted(cosines), even_points(0)).reflected_share
-    columns = np.array([split.reflected_share.mean(axis=1), entering.mean(axis=1), np.zeros(ANGLES)])
+    columns = np.array([split.reflected_share.mean(axis=1), entering.mean(axis=1), *np.zeros((2, ANGLES))])
     return columns, float(np.mean(returning * np.exp(-coat.thickness / cosines)))
 
 

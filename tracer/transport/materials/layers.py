@@ -52,6 +52,7 @@ class Layer(Record):
     scale: Float = 1.0
     flips_invalid: Mask = False
     softens: Mask = False
+    lets_around: Mask = False
     by_channel: Mask = False
     adds: Mask = False
 
@@ -137,7 +138,7 @@ def peel_layers(data: LayerData, job: Peeling) -> Shading:
             select(second, layer.other, layer.inner),
             select(tilts, turned, frame),
             select(layer.action == BLEND, rest, shading.u),
-            shading.tilted | tilts,
+            shading.tilted | (tilts & ~layer.lets_around),
             shading.softened | (tilts & layer.softens),
             select(layer.by_channel | layer.adds, shading.tint * tint, shading.tint),
         )

@@ -111,6 +111,7 @@ class MaterialLibrary:
             getattr(material, "scale", 1),
             material.flip_invalid_normals,
             material.use_shadowing_function,
+            material.lets_light_around,
         )
         return Layer(action, inner, inner, parameter(material.texture), *options)
 

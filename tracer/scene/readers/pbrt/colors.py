@@ -21,15 +21,15 @@ COLOR_SPACES = {
     "aces2065-1": NAMED_SPACES["lin_ap0_scene"],
 }
 # At 587.6 nm, from Schott's catalogue. pbrt's F5, F10 and F11 are its SF5, SF10 and SF11.
-GLASSES = {
-    "BK7": 1.5168,
-    "BAF10": 1.67,
-    "FK51A": 1.4866,
-    "LASF9": 1.8503,
-    "F5": 1.6727,
-    "F10": 1.7283,
-    "F11": 1.7847,
+GLASSES = {"BK7": 1.5168, "BAF10": 1.67, "FK51A": 1.4866, "LASF9": 1.8503}
+GLASSES |= {"F5": 1.6727, "F10": 1.7283, "F11": 1.7847}
+HEAD_ON = {
+    "Au": (0.999, 0.782, 0.343),
+    "Cu": (0.955, 0.638, 0.538),
+    "Ag": (0.971, 0.960, 0.915),
+    "Al": (0.913, 0.922, 0.924),
 }
+"""Reflectances in pbrt-v4's pictures. Its gold is 1.022 in red, which no metal can be in RGB."""
 # Chromaticities, from CIE 15:2004.
 ILLUMINANTS = {
     "stdillum-A": (0.4476, 0.4074), "stdillum-D50": (0.3457, 0.3585), "stdillum-D65": D65, "illum-acesD60": ACES_WHITE,
@@ -38,6 +38,15 @@ ILLUMINANTS = {
     "stdillum-F7": (0.3129, 0.3292), "stdillum-F8": (0.3458, 0.3586), "stdillum-F9": (0.3741, 0.3727),
     "stdillum-F10": (0.3458, 0.3588), "stdillum-F11": (0.3805, 0.3769), "stdillum-F12": (0.4370, 0.4042),
 }  # fmt: skip
+
+
+def metal_constants(name: str) -> dict[str, list[float]]:
+    """The model's, with the eta that gives pbrt's own colour where that has been measured."""
+    if name not in HEAD_ON:
+        return metals()[name]
+    k, reflectance = np.array(metals()[name]["k"]), np.array(HEAD_ON[name])
+    half_sum = (1 + reflectance) / (1 - reflectance)
+    return {"eta": (half_sum - np.sqrt(half_sum**2 - 1 - k**2)).tolist(), "k": k.tolist()}
 
 
 def _named(found: Parameters, name: str) -> Any:
@@ -51,7 +60,7 @@ def _named(found: Parameters, name: str) -> Any:
     if metal := re.fullmatch(r"metal-(\w+)-(eta|k)", name):
         if metal[1] not in metals():
             raise found.fail(f'The spectrum {name} is not supported. Give an "rgb {metal[2]}".')
-        return np.array(metals()[metal[1]][metal[2]])
+        return np.array(metal_constants(metal[1])[metal[2]])
     return None
 
 

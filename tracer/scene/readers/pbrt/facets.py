@@ -6,7 +6,7 @@ import numpy as np
 
 from tracer.scene import materials as model
 from tracer.scene.base import grey_rgb
-from tracer.scene.readers.pbrt.colors import COLOR_KINDS, color
+from tracer.scene.readers.pbrt.colors import COLOR_KINDS, color, metal_constants
 from tracer.scene.readers.pbrt.parameters import Parameters
 from tracer.scene.readers.pbrt.textures import color_texture, mapped, number_texture
 
@@ -55,7 +55,7 @@ def index_of(found: Parameters, name: str) -> float:
 
 def constants_of(found: Parameters, prefix: str = "") -> dict[str, Any]:
     """Of a metal: copper, unless others are given."""
-    return {key: color_texture(found, prefix + key, usual) for key, usual in model.metals()["Cu"].items()}
+    return {key: color_texture(found, prefix + key, usual) for key, usual in metal_constants("Cu").items()}
 
 
 def metal(alphas: Alphas, **given: Any) -> Any:

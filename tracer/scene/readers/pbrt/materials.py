@@ -21,7 +21,11 @@ from tracer.scene.readers.pbrt.textures import (
 from tracer.scene.textures import Checkerboard
 
 UNSUPPORTED = "disney fourier hair kdsubsurface measured subsurface"
-AS_GIVEN: dict[str, Any] = {"flip_invalid_normals": False, "use_shadowing_function": False}
+AS_GIVEN: dict[str, Any] = {
+    "flip_invalid_normals": False,
+    "use_shadowing_function": False,
+    "lets_light_around": True,
+}
 
 
 def _reflectance(found: Parameters) -> Any:

@@ -137,7 +137,11 @@ def _opacity(found: Parameters) -> Any:
 
 def _look(found: Parameters, material: Any, glow: Glow | None) -> dict[str, Any]:
     opacity = _opacity(found)
-    look = {"material": material if opacity == grey_rgb(1) else Masked(material=material, opacity=opacity)}
+    look = {
+        "material": material
+        if opacity == grey_rgb(1)
+        else Masked(material=material, opacity=opacity, lines_up=True)
+    }
     if glow and isinstance(material, Null):
         found.note("With an interface material it gives no light, as in pbrt.")
     elif glow:
@@ -165,6 +169,7 @@ def shape(found: Parameters, state: GraphicsState, material: Any, glow: Glow | N
             # The normals that pbrt gives to a subdivision surface point against its winding.
             changes["flip_normals"] ^= bool(is_mirrored) ^ (found.type == "loopsubdiv")
             changes["face_normals"] = found.type != "loopsubdiv"
+        changes["weighted_normals"] = built.triangles.normals is not None
         if is_mapped and built.triangles.uvs is None:
             changes |= {"data": _apart(built), "subdivisions": None}
     built = built.model_copy(update=changes)
