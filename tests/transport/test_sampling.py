@@ -63,10 +63,14 @@ OPAQUE = [
     *(model.RoughConductor(distribution=d, alpha_u=0.15, alpha_v=0.6) for d in ("ggx", "beckmann")),
     *(model.RoughPlastic(distribution=d, alpha=0.2, diffuse_reflectance=0.1) for d in ("ggx", "beckmann")),
     model.Principled(metallic=0.4, anisotropic=0.5, clearcoat=1, sheen=1),
+    model.MetallicRoughness(
+        base_color=0.6, metallic=0.4, roughness=0.5, clearcoat=1, clearcoat_roughness=0.4
+    ),
 ]
 CLEAR = [
     *(model.RoughDielectric(distribution=d, alpha=0.4) for d in ("ggx", "beckmann")),
     model.Principled(spec_trans=0.7, roughness=0.6),
+    *(model.MetallicRoughness(metallic=0.2, roughness=0.6, transmission=0.7, solid=s) for s in (False, True)),
 ]
 CASES = [(m, degrees) for m in OPAQUE + CLEAR for degrees in (0, 40, 80)] + [
     (m, d) for m in CLEAR for d in (125, 160)

@@ -170,6 +170,23 @@ class Principled(Part):
         return self
 
 
+class MetallicRoughness(Part):
+    """The material of glTF 2.0, with its defaults. It is not one of Mitsuba's."""
+
+    type: Literal["metallic_roughness"] = "metallic_roughness"
+    base_color: Fraction = grey_rgb(1)
+    metallic: Fraction = grey_rgb(1)
+    roughness: Fraction = grey_rgb(1)
+    ior: RefractiveIndex = 1.5
+    specular: Fraction = grey_rgb(1)
+    specular_color: Texture = grey_rgb(1)
+    transmission: Fraction = grey_rgb(0)
+    solid: bool = False
+    """Refract what is transmitted. Otherwise the surface is a thin wall."""
+    clearcoat: Fraction = grey_rgb(0)
+    clearcoat_roughness: Fraction = grey_rgb(0)
+
+
 class Null(Part):
     """Lets light straight through."""
 
@@ -230,6 +247,7 @@ AnyMaterial = (
     | Plastic
     | RoughPlastic
     | Principled
+    | MetallicRoughness
     | Null
     | TwoSided
     | Masked

@@ -24,6 +24,8 @@ def read_mesh(path: Path, shape_index: int | None = None, attribute: str | None 
                 return PlyFile(read_bytes(path, MAX_MESH_BYTES)).mesh(None, attribute)
             case ".serialized":
                 return parse_serialized(path, shape_index or 0, attribute)
+            case ".gltf" | ".glb":
+                raise ValueError("a glTF model is many shapes. Place it in a TOML scene, or use load_scene")
             case _:
                 raise ValueError("meshes must be .obj, .ply or .serialized files. Convert it")
     except (ValueError, OSError) as error:

@@ -7,7 +7,14 @@ from pathlib import Path
 from tracer.basics.errors import TracerError, suggest
 from tracer.scene.model import Scene
 
-READERS = {".toml": "toml", ".xml": "mitsuba", ".obj": "bare_model", ".ply": "bare_model"}
+READERS = {
+    ".toml": "toml",
+    ".xml": "mitsuba",
+    ".gltf": "gltf",
+    ".glb": "gltf",
+    ".obj": "bare_model",
+    ".ply": "bare_model",
+}
 """The module, with a function `read`, for each file extension."""
 
 
@@ -50,7 +57,7 @@ def load_scene(
     Parameters
     ----------
     source
-        A TOML, Mitsuba XML, OBJ or PLY file, or the name of a built-in scene.
+        A TOML, Mitsuba XML, glTF, OBJ or PLY file, or the name of a built-in scene.
     parameters
         Values for the file's `$name`, like `-D name=value`.
     integrator

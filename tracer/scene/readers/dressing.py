@@ -1,22 +1,42 @@
 """Giving the meshes of a scene that have no material those of their own files."""
 
 import logging
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tracer.basics.errors import TracerError
+from tracer.scene.assets.meshes import MeshData, read_mesh
 from tracer.scene.base import Assets
 from tracer.scene.model import Scene
+from tracer.scene.readers.gltf.assembly import SUFFIXES, GltfModel
+from tracer.scene.readers.gltf.placing import placed_model
 from tracer.scene.readers.own_materials import own_shapes
 from tracer.scene.shapes import Group, Instance, Mesh
 
+STAND_IN = MeshData.checked([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)])
 log = logging.getLogger(__name__)
+
+
+class ModelAssets(Assets):
+    """Lets a mesh name a glTF model. It holds a stand-in until `with_own_materials` makes it many shapes."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.models: dict[Path, GltfModel] = {}
+
+    def load(self, reader: Callable[..., Any], name: str | Path, *options: Any) -> Any:
+        if reader is read_mesh and Path(name).suffix.lower() in SUFFIXES:
+            model = super().load(GltfModel, name)
+            self.models[self.find(name)] = model
+            return STAND_IN
+        return super().load(reader, name, *options)
 
 
 class _Wardrobe:
     """Reads each file once, and keeps a group shared among its instances."""
 
-    def __init__(self, assets: Assets) -> None:
+    def __init__(self, assets: ModelAssets) -> None:
         self.assets = assets
         self.parts: dict[tuple[Path, int | None], list[Mesh]] = {}
         self.groups: dict[int, Group] = {}
@@ -52,12 +72,14 @@ class _Wardrobe:
     def shapes(self, shapes: tuple[Any, ...], in_group: bool) -> tuple[Any, ...]:
         dressed: list[Any] = []
         for shape in shapes:
-            if isinstance(shape, Mesh):
+            if isinstance(shape, Mesh) and shape.data is STAND_IN and shape.filename:
+                dressed += placed_model(self.assets.models[shape.filename], shape, in_group)
+            elif isinstance(shape, Mesh):
                 dressed += self._mesh(shape, in_group)
             else:
                 dressed.append(self._instance(shape) if isinstance(shape, Instance) else shape)
         return tuple(dressed)
 
 
-def with_own_materials(scene: Scene, assets: Assets) -> Scene:
+def with_own_materials(scene: Scene, assets: ModelAssets) -> Scene:
     return scene.model_copy(update={"shapes": _Wardrobe(assets).shapes(scene.shapes, False)})

@@ -14,10 +14,10 @@ from pydantic import TypeAdapter, ValidationError
 from tracer.basics.errors import suggest
 from tracer.basics.models import Place, dotted, refuse
 from tracer.scene.assets.limits import MAX_NESTING
-from tracer.scene.base import Assets, Part
+from tracer.scene.base import Part
 from tracer.scene.materials import MATERIAL_TYPES, Material
 from tracer.scene.model import Scene
-from tracer.scene.readers.dressing import with_own_materials
+from tracer.scene.readers.dressing import ModelAssets, with_own_materials
 from tracer.scene.readers.toml_syntax import parse
 from tracer.scene.shapes import Group
 
@@ -44,7 +44,7 @@ def _looks_like_radians(angle: Any) -> bool:
 
 class _Reader:
     def __init__(self, path: Path, text: str) -> None:
-        self.path, self.lines, self.assets = path, text.splitlines(), Assets(path.parent)
+        self.path, self.lines, self.assets = path, text.splitlines(), ModelAssets(path.parent)
         self.problems: list[str] = []
         self.tables: dict[str, dict[str, Any]] = {}
         self.built: dict[Place, Any] = {}

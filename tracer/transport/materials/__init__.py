@@ -3,6 +3,7 @@
 from tracer.transport.materials.conductor import CONDUCTOR, ROUGH_CONDUCTOR
 from tracer.transport.materials.dielectric import DIELECTRIC, NULL, ROUGH_DIELECTRIC, THIN_DIELECTRIC
 from tracer.transport.materials.diffuse import DIFFUSE
+from tracer.transport.materials.metallic_roughness import METALLIC_ROUGHNESS
 from tracer.transport.materials.plastic import PLASTIC, ROUGH_PLASTIC
 from tracer.transport.materials.principled import PRINCIPLED
 
@@ -16,5 +17,6 @@ KINDS = (
     PLASTIC,
     ROUGH_PLASTIC,
     PRINCIPLED,
+    METALLIC_ROUGHNESS,
     NULL,
 )
