@@ -6,9 +6,12 @@ from tracer.scene.lights import ConstantSky, DirectionalLight, EnvironmentMap, P
 from tracer.scene.materials import (
     Blend,
     BumpMap,
+    CoatedConductor,
+    CoatedDiffuse,
     Conductor,
     Dielectric,
     Diffuse,
+    DiffuseTransmission,
     Masked,
     MetallicRoughness,
     NormalMap,
@@ -18,13 +21,14 @@ from tracer.scene.materials import (
     RoughConductor,
     RoughDielectric,
     RoughPlastic,
+    Substrate,
     ThinDielectric,
     TwoSided,
 )
 from tracer.scene.model import Scene
 from tracer.scene.readers import builtin_scenes, load_scene
 from tracer.scene.shapes import Cube, Cylinder, Disk, Group, Instance, Mesh, Rectangle, Sphere
-from tracer.scene.textures import Bitmap, Checkerboard, VertexColors
+from tracer.scene.textures import Bitmap, Checkerboard, MixedTexture, ScaledTexture, VertexColors
 from tracer.scene.transforms import look_at, rotate, scale, translate
 
 __all__ = [
@@ -33,12 +37,15 @@ __all__ = [
     "BumpMap",
     "Camera",
     "Checkerboard",
+    "CoatedConductor",
+    "CoatedDiffuse",
     "Conductor",
     "ConstantSky",
     "Cube",
     "Cylinder",
     "Dielectric",
     "Diffuse",
+    "DiffuseTransmission",
     "DirectionalLight",
     "Disk",
     "EnvironmentMap",
@@ -50,6 +57,7 @@ __all__ = [
     "Mesh",
     "MeshData",
     "MetallicRoughness",
+    "MixedTexture",
     "NormalMap",
     "Null",
     "Plastic",
@@ -59,9 +67,11 @@ __all__ = [
     "RoughConductor",
     "RoughDielectric",
     "RoughPlastic",
+    "ScaledTexture",
     "Scene",
     "Sphere",
     "SpotLight",
+    "Substrate",
     "ThinDielectric",
     "TwoSided",
     "VertexColors",
