@@ -1,14 +1,12 @@
 """Writes still_life.glb with Blender's exporter, and still_life.exr with Cycles. Needs `pip install bpy`."""
 
 import math
-import sys
 from pathlib import Path
 
 import bpy
 import numpy as np
 
-FOLDER = Path(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parent).absolute()
-WIDTH = int(sys.argv[2]) if len(sys.argv) > 2 else 96
+FOLDER, WIDTH = Path(__file__).parent.absolute(), 96
 bpy.ops.wm.read_factory_settings(use_empty=True)
 scene = bpy.context.scene
 
@@ -77,7 +75,9 @@ v, u = (np.mgrid[:16, :16] + 0.5) / 16
 floor = material((1, 1, 1), Roughness=0.7)
 mapping = node(floor, "Mapping", Vector=node(floor, "TexCoord").outputs["UV"], Location=(0.2, 0.1, 0))
 mapping.inputs["Rotation"].default_value, mapping.inputs["Scale"].default_value = (0, 0, 0.4), (3, 2, 1)
-tiles = picture(floor, (0.3 + 0.6 * u, 0.3 + 0.6 * v, 0.6, 1), Vector=mapping.outputs[0])
+# With no sharp edge: Cycles blends texels before it decodes sRGB, and glTF after.
+waves = (0.6 + 0.3 * np.sin(2 * np.pi * u), 0.6 + 0.3 * np.sin(2 * np.pi * v), 0.6, 1)
+tiles = picture(floor, waves, Vector=mapping.outputs[0])
 feed(floor, tiles.outputs["Color"], "Base Color")
 add("plane", floor, size=12)
 
@@ -125,7 +125,7 @@ copy(add("plane", glowing, size=0.4, location=(-1.5, -2.5, 0.3)), (1.5, -2.5, 0.
 light("SUN", 1.2, (1, 1, 1), (0, 0, 5), (0.3, 0.5, 0)).angle = 0
 light("POINT", 120, (0.8, 0.9, 1), (-3, -3, 3), (0, 0, 0))
 spot = light("SPOT", 250, (1, 0.9, 0.7), (2.5, -2.5, 4), (0.1, 0.1, 0))
-spot.spot_size, spot.spot_blend = math.radians(40), 0.1
+spot.spot_size, spot.spot_blend = math.radians(40), 0.5
 
 bpy.ops.object.camera_add(location=(0.3, -8.5, 4.6), rotation=(1.13, 0, 0.03))
 scene.camera = bpy.context.object
@@ -135,7 +135,7 @@ bpy.ops.export_scene.gltf(filepath=str(FOLDER / "still_life.glb"), export_camera
 
 # Everything that trades truth for less noise is off.
 scene.render.engine, cycles = "CYCLES", scene.cycles
-cycles.samples, cycles.use_adaptive_sampling, cycles.use_denoising = 2048 * 96**2 // WIDTH**2, False, False
+cycles.samples, cycles.use_adaptive_sampling, cycles.use_denoising = 4096, False, False
 cycles.max_bounces = cycles.diffuse_bounces = cycles.glossy_bounces = cycles.transmission_bounces = 32
 cycles.sample_clamp_indirect = cycles.blur_glossy = cycles.light_sampling_threshold = 0
 cycles.pixel_filter_type, cycles.filter_width = "BOX", 1

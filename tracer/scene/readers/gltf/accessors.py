@@ -65,10 +65,7 @@ class Accessors:
         """Count bytes that are about to be made. A small file can name the same data any number of times."""
         self._bytes += size
         if self._bytes > MAX_MESH_BYTES:
-            entry.remarks.problems.append(
-                f"{entry.place()}: The geometry unpacks past the limit of {MAX_MESH_BYTES >> 30} GB. Split it."
-            )
-            entry.remarks.settle()
+            raise entry.root.error(f"It unpacks past the limit of {MAX_MESH_BYTES >> 30} GB. Split it.")
         check_fits(4 * size, entry.place(), "Simplify the model.")
 
     def rows(self, owner: GltfEntry, key: str, *widths: int, count: int | None = None) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,14 @@ from tracer.scene.shapes import Group, Instance, Mesh
 SUFFIXES = (".gltf", ".glb")
 MAX_PLACED = 1_000_000
 """Shapes and instances."""
+BLENDER_PLAIN = {
+    "pbrMetallicRoughness": {
+        "baseColorFactor": [0.8, 0.8, 0.8, 1],
+        "metallicFactor": 0,
+        "roughnessFactor": 0.5,
+    }
+}
+"""How Cycles shows a mesh with no material. In glTF that is rough white metal."""
 Piece = tuple[GltfEntry, Patch, GltfMaterial | None]
 """A primitive, its triangles and its material."""
 
@@ -42,7 +51,9 @@ class GltfModel:
         self._accessors, self._pictures = Accessors(file), Pictures(file)
         self._materials: dict[tuple[Any, ...], GltfMaterial] = {}
         self._pieces: dict[tuple[Any, ...], list[Piece]] = {}
+        self._has_joints: dict[str, bool] = {}
         self._placed = self._triangles = 0
+        self._plain = replace(self.root, values=BLENDER_PLAIN if blender_version(self.root) else {})
         self.scene = self._default_scene()
         self.has_solid_glass = bool(blender_version(self.root))
         """Blender's glass refracts, and is exported with nothing to say so."""
@@ -63,15 +74,23 @@ class GltfModel:
 
     def _material(self, primitive: GltfEntry) -> GltfMaterial:
         attributes = primitive.child("attributes")
-        entry = primitive.follow("material", "materials") if "material" in primitive else self.root.child("")
+        entry = primitive.follow("material", "materials") if "material" in primitive else self._plain
         found = (re.fullmatch(r"TEXCOORD_([0-9]{1,3})", key) for key in attributes.values)
         kind = frozenset(int(match[1]) for match in found if match), "COLOR_0" in attributes
         if (key := (entry.path, *kind)) not in self._materials:
             with self.remarks.gathering(entry.place()):
                 self._materials[key] = GltfMaterial(entry, self._pictures, *kind, self.has_solid_glass)
             if key not in self._materials:  # So that the rest of the file is still checked.
-                self._materials[key] = GltfMaterial(self.root.child(""), self._pictures, *kind, False)
+                self._materials[key] = GltfMaterial(self._plain, self._pictures, *kind, False)
         return self._materials[key]
+
+    def _is_skinned(self, node: GltfEntry) -> bool:
+        if "skin" not in node:
+            return False
+        if (mesh := node.follow("mesh", "meshes")).path not in self._has_joints:
+            parts = mesh.children("primitives")
+            self._has_joints[mesh.path] = all("JOINTS_0" in part.child("attributes") for part in parts)
+        return self._has_joints[mesh.path]
 
     def _joints(self, skin: GltfEntry) -> np.ndarray:
         joints = self.tree.matrices[skin.indices("joints", "nodes")]
@@ -92,7 +111,7 @@ class GltfModel:
             wanted["TANGENT"] = "TANGENT"
         weighted = node if "weights" in node else mesh
         weights = weighted.numbers("weights", (0,) * len(weighted.items("weights")))
-        joints = self._joints(node.follow("skin", "skins")) if _is_skinned(node, mesh) else None
+        joints = self._joints(node.follow("skin", "skins")) if self._is_skinned(node) else None
         if patch := read_patch(primitive, self._accessors, wanted, weights, joints):
             alpha = patch.attributes.get("COLOR_0", np.empty((0, 0)))[:, 3:]
             if material and material.alpha_mode != "OPAQUE" and (alpha < 0.999).any():
@@ -115,7 +134,7 @@ class GltfModel:
         self._placed, self._triangles = self._placed + shapes, self._triangles + triangles
         if self._placed > MAX_PLACED or self._triangles > MAX_TRIANGLES:
             raise entry.error(
-                f"The model is past the limit of {MAX_PLACED:,} shapes or {MAX_TRIANGLES:,} stored triangles. "
+                f"The model is past the limit of {MAX_PLACED:,} shapes or {MAX_TRIANGLES:,} triangles. "
                 "Split it."
             )
 
@@ -158,7 +177,7 @@ class GltfModel:
             if "mesh" in node:
                 pieces = self._pieces_of(node, dressed)
                 # Joints place a skinned mesh, and its own node does not (section 3.7.3.2).
-                own = np.eye(4) if _is_skinned(node, node.follow("mesh", "meshes")) else matrix
+                own = np.eye(4) if self._is_skinned(node) else matrix
                 matrices = transform @ own @ copies(node, self._accessors)
                 if not (np.abs(matrices) <= MAX_COORDINATE).all():
                     raise node.error(f"It lies beyond {MAX_COORDINATE:g} units. Scale the model down.")
@@ -185,9 +204,3 @@ class GltfModel:
             self.remarks.warn()
             raise self.root.error("Its scene has no triangles to show. Export it with a visible mesh.")
         return shapes
-
-
-def _is_skinned(node: GltfEntry, mesh: GltfEntry) -> bool:
-    return "skin" in node and all(
-        "JOINTS_0" in part.child("attributes") for part in mesh.children("primitives")
-    )

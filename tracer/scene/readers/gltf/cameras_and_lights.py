@@ -8,6 +8,7 @@ import numpy as np
 from tracer.scene.camera import MAX_SIDE, Camera, Film
 from tracer.scene.lights import DirectionalLight, Light, PointLight, SpotLight
 from tracer.scene.readers.gltf.entries import GltfEntry
+from tracer.scene.readers.gltf.support import blender_version
 from tracer.scene.transforms import look_at, scale, translate
 
 LIGHTS = "KHR_lights_punctual"
@@ -57,5 +58,10 @@ def read_light(node: GltfEntry, matrix: np.ndarray, lumens_per_watt: float) -> L
         return DirectionalLight.model_validate({"direction": transform[:3, 2], "irradiance": strength})
     outer = math.degrees(entry.child("spot").number("outerConeAngle", math.pi / 4))
     inner = min(math.degrees(entry.child("spot").number("innerConeAngle", 0)), outer)
-    cone = {"cutoff_angle": outer, "beam_width": inner, "falloff": "squared"}
+    falloff = "squared"
+    if blender_version(node.root) and outer > 0:
+        # Blender exports its blend as a share of the angle, but Cycles takes it as a share of the cosine.
+        blend, rim = 1 - inner / outer, math.cos(math.radians(outer))
+        inner, falloff = min(math.degrees(math.acos(min(rim + blend * (1 - rim), 1))), outer), "smoothstep"
+    cone = {"cutoff_angle": outer, "beam_width": inner, "falloff": falloff}
     return SpotLight.model_validate({"transform": transform, "intensity": strength, **cone})

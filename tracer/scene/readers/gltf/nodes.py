@@ -72,8 +72,8 @@ class NodeTree:
         """With one parent each, nodes cannot multiply: a scene has no more of them than the file."""
         if child in self._parents:
             raise self.nodes[child].error(
-                f"It is a child of nodes[{self._parents[child]}] and again of nodes[{parent}], but nodes must "
-                "form a tree, with no cycle. To repeat a mesh, name it in several nodes."
+                f"It is a child of nodes[{self._parents[child]}] and again of nodes[{parent}], but nodes "
+                "must form a tree, with no cycle. To repeat a mesh, name it in several nodes."
             )
         self._parents[child] = parent
 

@@ -1,4 +1,4 @@
-"""The triangles of a primitive, in the pose that the file stores: default morph weights, and joints at rest."""
+"""The triangles of a primitive, posed as stored: with default morph weights, and joints at rest."""
 
 from dataclasses import dataclass, replace
 from itertools import count, takewhile

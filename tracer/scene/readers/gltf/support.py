@@ -1,5 +1,6 @@
 """What a file asks of its reader, and what the program that wrote it meant."""
 
+import logging
 import re
 
 from tracer.scene.readers.gltf.container import refuse_address
@@ -27,6 +28,7 @@ REMEDIES = {
     "KHR_texture_basisu": "Export its pictures as PNG or JPEG.",
     "KHR_materials_pbrSpecularGlossiness": "Convert its materials to metallic-roughness.",
 }
+log = logging.getLogger(__name__)
 
 
 def check_support(root: GltfEntry) -> None:
@@ -50,6 +52,8 @@ def check_support(root: GltfEntry) -> None:
     used += [name for material in root.children("materials") for name in material.child("extensions").values]
     if lacking := sorted({f"{name:.80}" for name in used} - set(SUPPORTED)):
         root.note(f"It is drawn without these extensions, which are not supported: {', '.join(lacking)}.")
+    if any("occlusionTexture" in material for material in root.children("materials")):
+        log.info(f"{root.file}: its occlusion textures are not used, since shadows are traced.")
     if kinds := [kind for kind, key in (("animated", "animations"), ("skinned", "skins")) if root.items(key)]:
         root.note(f"The model is {' and '.join(kinds)}. It is drawn in its rest pose.")
 
