@@ -10,6 +10,7 @@ from tracer.scene.model import Scene
 READERS = {
     ".toml": "toml",
     ".xml": "mitsuba",
+    ".pbrt": "pbrt",
     ".gltf": "gltf",
     ".glb": "gltf",
     ".obj": "bare_model",
