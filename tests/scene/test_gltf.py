@@ -171,11 +171,13 @@ def test_pictures_in_every_form(tmp_path, load):
 
 def test_whatever_is_left_out_is_named(load, caplog):
     gltf = Gltf(alphaMode="BLEND", extensions={"KHR_materials_sheen": {}})
-    gltf.attributes |= {"TEXCOORD_1": 1, "COLOR_0": gltf.accessor([(1, 1, 1, 0.5)] * 4)}
+    gltf.attributes |= {"TEXCOORD_1": 1, "TEXCOORD_2": None, "COLOR_0": gltf.accessor([(1, 1, 1, 0.5)] * 4)}
     gltf.material["pbrMetallicRoughness"] = {"baseColorTexture": gltf.texture([[0, 9]])}
     gltf.material["normalTexture"] = {"index": 0, "texCoord": 1}
+    gltf.material |= {"emissiveFactor": [1, 1, 1], "emissiveTexture": {"index": 0, "texCoord": 2}}
     gltf["meshes"][0]["primitives"] += [gltf.primitive | {"mode": mode} for mode in (0, 3)]
-    assert len(load(gltf).shapes) == 1
+    assert [shape.emission for shape in load(gltf).shapes] == [None]
+    assert "has no TEXCOORD_2" in caplog.text
     for words in (
         "KHR_materials_sheen",
         "normalTexture",

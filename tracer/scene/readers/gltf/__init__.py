@@ -65,7 +65,7 @@ def _choose_scene(model: GltfModel, wanted: str | None) -> None:
 
 def _view(model: GltfModel, transform: np.ndarray, wanted: str | None) -> dict[str, Any]:
     """The camera and film of the file. Empty if the model is to be framed."""
-    found = [(node, matrix) for node, matrix in model.nodes() if "camera" in node]
+    found = [(node, matrix) for node, matrix in model.nodes if "camera" in node]
     if wanted == AUTOMATIC or (wanted is None and not found):
         return {}
     names = [[node.name, node.follow("camera", "cameras").name] for node, _ in found]
@@ -77,7 +77,7 @@ def _view(model: GltfModel, transform: np.ndarray, wanted: str | None) -> dict[s
 
 def _lights(model: GltfModel, transform: np.ndarray, lumens_per_watt: float | None) -> list[Light]:
     lights, usual = [], lumens_per_watt or _usual_lumens_per_watt(model.root)
-    for node, matrix in model.nodes():
+    for node, matrix in model.nodes:
         if node.extension(LIGHTS):
             with model.remarks.gathering(node.place()):
                 lights.append(read_light(node, transform @ matrix, usual))
@@ -110,6 +110,8 @@ def read(path: Path, parameters: dict[str, str], any_integrator: bool) -> Scene:
     _choose_scene(model, parameters.get("scene"))
     if "glass" in parameters:
         model.has_solid_glass = parameters["glass"] == "solid"
+    elif model.has_solid_glass and "KHR_materials_transmission" in model.root.items("extensionsUsed"):
+        log.info(f"{path}: its glass refracts, as in Blender. -D glass=thin gives it glTF's thin walls.")
     in_studio = parameters.get("stage") == "studio"
     view = _view(model, transform, parameters.get("camera", AUTOMATIC if in_studio else None))
     lights, shapes = _lights(model, transform, lumens_per_watt), model.shapes(transform)

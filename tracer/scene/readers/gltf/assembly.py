@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -68,14 +69,17 @@ class GltfModel:
         """Those of the materials read so far that are meant as light."""
         return [m.emission for m in self._materials.values() if m.emission is not None and not m.is_unlit]
 
-    def nodes(self) -> Iterator[tuple[GltfEntry, np.ndarray]]:
-        """Those of the scene, each with its matrix."""
-        return ((self.tree.nodes[n], self.tree.matrices[n]) for n in self.tree.shown(self.scene))
+    @cached_property
+    def nodes(self) -> list[tuple[GltfEntry, np.ndarray]]:
+        """Those of the scene, each with its matrix. Choose the scene first."""
+        return [(self.tree.nodes[n], self.tree.matrices[n]) for n in self.tree.shown(self.scene)]
 
     def _material(self, primitive: GltfEntry) -> GltfMaterial:
         attributes = primitive.child("attributes")
         entry = primitive.follow("material", "materials") if "material" in primitive else self._plain
-        found = (re.fullmatch(r"TEXCOORD_([0-9]{1,3})", key) for key in attributes.values)
+        found = (
+            re.fullmatch(r"TEXCOORD_([1-9]?[0-9])", key) for key in attributes.values if key in attributes
+        )
         kind = frozenset(int(match[1]) for match in found if match), "COLOR_0" in attributes
         if (key := (entry.path, *kind)) not in self._materials:
             with self.remarks.gathering(entry.place()):
@@ -173,7 +177,7 @@ class GltfModel:
     ) -> Iterator[tuple[GltfEntry, list[Piece], np.ndarray]]:
         """For each mesh, the first node that shows it, its pieces, and the matrices of all its copies."""
         found: dict[int, tuple[GltfEntry, list[Piece], list[np.ndarray]]] = {}
-        for node, matrix in self.nodes():
+        for node, matrix in self.nodes:
             if "mesh" in node:
                 pieces = self._pieces_of(node, dressed)
                 # Joints place a skinned mesh, and its own node does not (section 3.7.3.2).

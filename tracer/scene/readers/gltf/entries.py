@@ -149,6 +149,8 @@ class GltfEntry:
         return [self._entry(self._path_of(f"{key}[{n}]"), value) for n, value in enumerate(self.items(key))]
 
     def extension(self, name: str) -> "GltfEntry":
+        if "extensions" not in self.values:
+            return self._entry(self._path_of(f"extensions.{name}"), {})
         return self.child("extensions").child(name)
 
     @property

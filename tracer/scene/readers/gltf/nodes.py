@@ -4,10 +4,11 @@ import numpy as np
 
 from tracer.scene.readers.gltf.accessors import Accessors
 from tracer.scene.readers.gltf.entries import REMEDY, GltfEntry
+from tracer.scene.transforms import IDENTITY
 
 MAX_NODE_DEPTH = 1024
 """More than for other nesting, since a rope or a tail is one long chain of joints."""
-UNMOVED = tuple(np.eye(4).ravel().tolist())
+UNMOVED = tuple(IDENTITY.ravel().tolist())
 PARTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
@@ -41,6 +42,8 @@ def _local_matrices(nodes: list[GltfEntry]) -> np.ndarray:
 
 def copies(node: GltfEntry, accessors: Accessors) -> np.ndarray:
     """The matrices, within the node, of EXT_mesh_gpu_instancing. Without it, the identity alone."""
+    if "extensions" not in node:
+        return IDENTITY[None]
     attributes = node.extension("EXT_mesh_gpu_instancing").child("attributes")
     given, count = {}, None
     for key, rest in PARTS.items():
@@ -48,7 +51,7 @@ def copies(node: GltfEntry, accessors: Accessors) -> np.ndarray:
             given[key] = accessors.rows(attributes, key.upper(), len(rest), count=count)
             count = len(given[key])
     if count is None:
-        return np.eye(4)[None]
+        return IDENTITY[None]
     accessors.spend(attributes, count * 2048)  # Each becomes an object of the scene model.
     return _matrices(
         *(given.get(key, np.tile(rest, (count, 1))).astype(float) for key, rest in PARTS.items())

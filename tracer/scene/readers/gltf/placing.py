@@ -37,7 +37,7 @@ def placed_model(model: GltfModel, mesh: Mesh, in_group: bool) -> list[Mesh | In
     if in_group and any(isinstance(shape, Mesh) and shape.emission is not None for shape in shapes):
         model.root.note("It does not glow: shapes in a group cannot emit light.")
         changes |= {"emission": None, "emits_both_sides": False}
-    if any(node.extension(LIGHTS) for node, _ in model.nodes()):
+    if any(node.extension(LIGHTS) for node, _ in model.nodes):
         model.root.note("Its lights are left out where a scene places it. Add [[lights]] to the scene.")
     model.remarks.warn()
 
