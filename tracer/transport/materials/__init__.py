@@ -5,6 +5,7 @@ from tracer.transport.materials.coated_diffuse import COATED_DIFFUSE
 from tracer.transport.materials.conductor import CONDUCTOR, ROUGH_CONDUCTOR
 from tracer.transport.materials.dielectric import DIELECTRIC, NULL, ROUGH_DIELECTRIC, THIN_DIELECTRIC
 from tracer.transport.materials.diffuse import DIFFUSE, DIFFUSE_TRANSMISSION
+from tracer.transport.materials.metallic_roughness import METALLIC_ROUGHNESS
 from tracer.transport.materials.plastic import PLASTIC, ROUGH_PLASTIC
 from tracer.transport.materials.principled import PRINCIPLED
 from tracer.transport.materials.substrate import SUBSTRATE
@@ -23,5 +24,6 @@ KINDS = (
     DIFFUSE_TRANSMISSION,
     SUBSTRATE,
     PRINCIPLED,
+    METALLIC_ROUGHNESS,
     NULL,
 )
