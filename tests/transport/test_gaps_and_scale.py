@@ -6,6 +6,7 @@ from scipy import stats
 
 import tracer
 from tracer import scene as model
+from tracer.transport.packing import pack_scene
 
 ALBEDO = 0.5
 DOWN = model.Camera(fov=0.01, transform=model.look_at((0, 0, 0.5), (0, 0, 0)))
@@ -143,3 +144,8 @@ def test_a_mesh_that_holds_its_own_vast_ground_casts_its_shadow():
         for side in (-1, 1)
     )
     assert (shadowed, lit) == pytest.approx((0, ALBEDO / np.pi / np.sqrt(2)), rel=1e-4)
+
+
+def test_a_sliver_beside_a_speck_is_cut_into_a_bounded_number_of_pieces(tmp_path):
+    (tmp_path / "sliver.obj").write_text("v 0 0 0\nv 1e-12 0 0\nv 0 1e-12 0\nv .5 .5 .5\nf 1 2 3\nf 1 2 4\n")
+    assert len(pack_scene(tracer.load_scene(tmp_path / "sliver.obj")).geometry.triangles) < 1 << 20

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from tracer.api import defaults
 from tracer.basics.errors import TracerError
 
-SCENE_HELP = "A .toml, Mitsuba .xml, .gltf, .glb, .obj or .ply file, or a name from `tracer scenes`."
+SCENE_HELP = "A .toml, Mitsuba .xml, .pbrt, .gltf, .glb, .obj or .ply file, or a name from `tracer scenes`."
 SPEC_HELP = "name or name:key=value,key=value (see `tracer samplers`), or a file: code, points or generators."
 FIGURE_TYPES = (".png", ".pdf", ".svg")
 

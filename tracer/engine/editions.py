@@ -1,8 +1,8 @@
 """Which edition of the estimator a scene gets. Work that is stored with another is never continued."""
 
 from tracer import scene as model
+from tracer.scene.materials import has_a_grain
 from tracer.transport.estimator import LONG_PATH
-from tracer.transport.materials.library import has_a_grain
 
 
 def estimator_edition(scene: model.Scene) -> int:

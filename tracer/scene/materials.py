@@ -256,7 +256,7 @@ class Masked(Part):
     by_channel: bool = False
     """Apply a coloured opacity to each channel, in place of its luminance."""
     lines_up: bool = False
-    """Along one ray its gaps line up with those of others like it, as with pbrt's alpha. If it is outermost."""
+    """If it is outermost, its gaps line up along a ray with those of others like it, as pbrt's alpha does."""
 
 
 class Blend(Part):
@@ -324,3 +324,10 @@ AnyMaterial = (
 Material = Annotated[AnyMaterial, Field(discriminator="type")]
 
 MATERIAL_TYPES = {model.model_fields["type"].default: model for model in get_args(AnyMaterial)}
+
+
+def has_a_grain(material: object) -> bool:
+    """Whether it tells one direction along the surface from another."""
+    is_brushed = any(getattr(material, key, None) for key in ("alpha_v", "coat_alpha_v"))
+    is_anisotropic = getattr(material, "anisotropic", (0, 0, 0)) != (0, 0, 0)
+    return is_brushed or is_anisotropic or isinstance(material, BumpMap | NormalMap)

@@ -58,11 +58,11 @@ def load_scene(
     Parameters
     ----------
     source
-        A TOML, Mitsuba XML, glTF, OBJ or PLY file, or the name of a built-in scene.
+        A TOML, Mitsuba XML, pbrt, glTF, OBJ or PLY file, or the name of a built-in scene.
     parameters
         Values for the file's `$name`, like `-D name=value`.
     integrator
-        "path" or "direct", in place of the one that a Mitsuba scene names.
+        "path" or "direct", in place of the one that a Mitsuba or pbrt scene names.
     needs_camera
         False accepts a Mitsuba scene with no sensor, to which you will give a camera.
     """

@@ -12,6 +12,7 @@ from tracer import scene as model
 from tracer.lanes import Color, Table
 from tracer.scene.assets.subdivision import QUARTERS
 from tracer.scene.base import parts_of
+from tracer.scene.materials import has_a_grain
 from tracer.scene.shapes import AnySurface
 from tracer.scene.textures import Bitmap, Checkerboard
 from tracer.transport.geometry.meshes import NO_UV_REWOUND, Triangle, Vertex
@@ -19,6 +20,8 @@ from tracer.transport.geometry.meshes import NO_UV_REWOUND, Triangle, Vertex
 VAST, FINE = 2.0**14, 2.0**9
 """A shape this many times larger than a detail is mended, until it is only so much larger there."""
 MOST_DETAILS, SAMPLED_FACES = 64, 64
+MOST_PIECES = 1 << 16
+"""In one round of cutting. The parts of a sliver all stay near one detail, and would multiply without end."""
 UNIT_BOX = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)], float)
 
 
@@ -67,9 +70,7 @@ def pole_of(sphere: AnySurface, details: Details) -> np.ndarray | None:
     radius, offsets = np.linalg.norm(matrix[:3, 0]), (details.lower + details.upper) / 2 - matrix[:3, 3]
     heights = abs(np.linalg.norm(offsets, axis=1) - radius)
     materials = parts_of(filter(None, [sphere.material]))
-    is_mapped = any(
-        isinstance(part, Bitmap | Checkerboard) or getattr(part, "alpha_u", None) for part in materials
-    )
+    is_mapped = any(isinstance(part, Bitmap | Checkerboard) or has_a_grain(part) for part in materials)
     if sphere.emission is not None or is_mapped or heights.min() > radius / FINE:
         return None
     up = offsets[heights.argmin()] / np.linalg.norm(offsets[heights.argmin()])
@@ -132,6 +133,7 @@ def graded(meshes: MeshTables, details: Details) -> MeshTables:
         middles = (corners + np.roll(corners, -1, axis=1)) / 2
         corners = np.hstack([corners, middles])[:, QUARTERS].reshape(-1, *corners.shape[1:])
         shapes, cut = shapes.repeat(len(QUARTERS)), _too_coarse(corners[..., :3], details)
+        cut &= len(corners) <= MOST_PIECES
         parts.append((corners[~cut], shapes[~cut]))
         corners, shapes = corners[cut], shapes[cut]
     corners, shapes = map(np.concatenate, zip(*parts, strict=True))

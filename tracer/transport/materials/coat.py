@@ -72,7 +72,7 @@ class Passage(Record):
     """For a metal base: the weight of its own lobe, and the albedo that a white one has besides."""
 
 
-class Split(Record):
+class Parting(Record):
     """One sample of light that meets a rough interface, with a weight for each way on."""
 
     reflected: Vec3
@@ -100,13 +100,13 @@ def pack_coat(material: UnderCoat, textures: TextureSet) -> tuple[CoatRow, MeanC
 
 
 @kernel
-def split_light(alpha: Float, eta: Float, thickness: Float, wo: Vec3, u: Vec2) -> Split:
+def split_light(alpha: Float, eta: Float, thickness: Float, wo: Vec3, u: Vec2) -> Parting:
     """Light that goes down into the coat is dimmed on its way to the base. An `eta` of 0 is a mirror."""
     facets = Microfacets(Vec2(alpha, alpha), True, True)
     normal = sample_visible_normal(facets, wo, u)
     fresnel = select(eta > 0, fresnel_dielectric(dot(wo, normal), eta), 1.0)
     reflected, refracted = reflect(wo, normal), refract(wo, normal, maximum(eta, 1e-3))
-    return Split(
+    return Parting(
         reflected,
         fresnel * reaching(facets, wo, reflected, normal) * exp(-thickness / maximum(reflected.z, 1e-9)),
         -refracted,
@@ -124,13 +124,13 @@ def tilted(cosines: np.ndarray) -> Vec3:
     return Vec3(np.sqrt(1 - cosines**2), 0, cosines)
 
 
-def from_outside(coat: MeanCoat) -> tuple[Split, np.ndarray]:
+def from_outside(coat: MeanCoat) -> tuple[Parting, np.ndarray]:
     """A row of samples for each of `COSINES`, and the share of each that reaches the base."""
     split = apply(split_light, coat.alpha, coat.eta, 0, tilted(COSINES[:, None]), even_points(0))
     return split, split.refracted_share * np.exp(-coat.thickness / np.maximum(split.refracted.z, 1e-9))
 
 
-def from_beneath(coat: MeanCoat, wo: Vec3, u: Vec2) -> Split:
+def from_beneath(coat: MeanCoat, wo: Vec3, u: Vec2) -> Parting:
     return apply(split_light, coat.alpha, 1 / coat.eta, coat.thickness, wo, u)
 
 

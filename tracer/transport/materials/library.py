@@ -22,6 +22,7 @@ from tracer.lanes import (
     to_local,
     to_world,
 )
+from tracer.scene.materials import has_a_grain
 from tracer.transport.geometry.rays import SurfacePoint
 from tracer.transport.materials import KINDS
 from tracer.transport.materials.base import BLACK, Bounce, MaterialKind, Query, Scattering
@@ -57,13 +58,6 @@ class Materials(Bundle):
     needs_tangents: Mask
     transparency: Plugin[GapQuery, Color]
     gap_kind: Int
-
-
-def has_a_grain(material: Any) -> bool:
-    """Whether it tells one direction along the surface from another."""
-    is_brushed = any(getattr(material, key, None) for key in ("alpha_v", "coat_alpha_v"))
-    is_anisotropic = getattr(material, "anisotropic", (0, 0, 0)) != (0, 0, 0)
-    return is_brushed or is_anisotropic or isinstance(material, model.BumpMap | model.NormalMap)
 
 
 class MaterialLibrary:

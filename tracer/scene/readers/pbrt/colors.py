@@ -32,7 +32,8 @@ HEAD_ON = {
 """Reflectances in pbrt-v4's pictures. Its gold is 1.022 in red, which no metal can be in RGB."""
 # Chromaticities, from CIE 15:2004.
 ILLUMINANTS = {
-    "stdillum-A": (0.4476, 0.4074), "stdillum-D50": (0.3457, 0.3585), "stdillum-D65": D65, "illum-acesD60": ACES_WHITE,
+    "stdillum-A": (0.4476, 0.4074), "stdillum-D50": (0.3457, 0.3585), "stdillum-D65": D65,
+    "illum-acesD60": ACES_WHITE,
     "stdillum-F1": (0.3131, 0.3371), "stdillum-F2": (0.3721, 0.3751), "stdillum-F3": (0.4091, 0.3941),
     "stdillum-F4": (0.4402, 0.4031), "stdillum-F5": (0.3138, 0.3452), "stdillum-F6": (0.3779, 0.3882),
     "stdillum-F7": (0.3129, 0.3292), "stdillum-F8": (0.3458, 0.3586), "stdillum-F9": (0.3741, 0.3727),

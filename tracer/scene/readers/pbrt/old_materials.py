@@ -27,7 +27,8 @@ def _strength(*textures: Any) -> float:
 
 def _sum_of(*lobes: tuple[Any, float]) -> Any:
     """Each lobe comes with its strength."""
-    total, strength = model.Diffuse(reflectance=BLACK), 0.0
+    total: Any = model.Diffuse(reflectance=BLACK)
+    strength = 0.0
     for lobe, own in lobes:
         if own > 0:
             chance = min(max(own / (own + strength), 0.1), 0.9)

@@ -236,7 +236,7 @@ def read_statements(main: Path, assets: Assets) -> list[Statement]:
                 raise TracerError(f"{statement.place}: {error}") from None
             if inner.resolve() in within or len(within) > MAX_NESTING:
                 raise TracerError(
-                    f"{statement.place}: {inner} includes itself, or includes nest past {MAX_NESTING} levels. "
+                    f"{statement.place}: {inner} includes itself, or files nest past {MAX_NESTING} levels. "
                     "Remove this line."
                 )
             is_sealed = statement.directive == "Import"

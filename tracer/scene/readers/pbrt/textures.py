@@ -71,9 +71,9 @@ def mapped(texture: Any, function: Callable[[np.ndarray], np.ndarray]) -> Any:
             return texture.model_copy(update=squares)
         case ScaledTexture(factor=tuple()):
             return mapped(texture.texture, lambda values: function(values * texture.factor))
-        case MixedTexture(color0=tuple(), color1=tuple()):
-            span = np.subtract(texture.color1, texture.color0)
-            return mapped(texture.weight, lambda weights: function(texture.color0 + weights * span))
+        case MixedTexture(color0=tuple() as first, color1=tuple() as second):
+            span = np.subtract(second, first)
+            return mapped(texture.weight, lambda weights: function(first + weights * span))
     raise ValueError("This parameter cannot combine several pictures. Bake them into one")
 
 
