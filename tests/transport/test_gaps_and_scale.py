@@ -149,3 +149,19 @@ def test_a_mesh_that_holds_its_own_vast_ground_casts_its_shadow():
 def test_a_sliver_beside_a_speck_is_cut_into_a_bounded_number_of_pieces(tmp_path):
     (tmp_path / "sliver.obj").write_text("v 0 0 0\nv 1e-12 0 0\nv 0 1e-12 0\nv .5 .5 .5\nf 1 2 3\nf 1 2 4\n")
     assert len(pack_scene(tracer.load_scene(tmp_path / "sliver.obj")).geometry.triangles) < 1 << 20
+
+
+@pytest.mark.parametrize("max_depth", [1, 2])
+def test_masks_that_line_up_let_through_what_the_densest_does(max_depth):
+    veils = [sheet(0.1 * n, veil(opacity, lines_up=True)) for n, opacity in enumerate([0.3, 0.6, 0.2], 1)]
+    glowing = model.Scene(camera=DOWN, shapes=(*veils, model.Rectangle(emission=1)), max_depth=max_depth)
+    seen = tracer.render(glowing, size=1, spp=4096, replicates=2, sampler="independent").mean.mean()
+    assert abs(seen - 0.4) < 4 * np.sqrt(0.4 * 0.6 / 8192)
+
+    raised = [
+        shape.model_copy(update={"transform": model.translate((0, 0, 1)) @ shape.transform})
+        for shape in veils
+    ]
+    sun = model.DirectionalLight(direction=(0, 0, -1), irradiance=np.pi)
+    shaded = model.Scene(camera=DOWN, shapes=(*raised, FLOOR), lights=(sun,), max_depth=2)
+    assert tracer.render(shaded, size=1, spp=4).mean == pytest.approx(0.4 * ALBEDO, rel=1e-5)

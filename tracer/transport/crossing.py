@@ -6,7 +6,10 @@ through a gap is weighted as if the gap were not there (Pharr et al. 2023, secti
 
 from tracer.lanes import (
     INFINITY,
+    ONE,
+    ZERO,
     Color,
+    Float,
     Int,
     Mask,
     Record,
@@ -16,6 +19,8 @@ from tracer.lanes import (
     dot,
     floor,
     kernel,
+    largest,
+    minimum,
     replace,
     select,
     to_uint,
@@ -34,6 +39,14 @@ FRESH_BITS = 2.0**-12
 """Each choice uses up some of a number's digits, so those below this are renewed."""
 
 
+class ShadowTrail(Record):
+    """What a shadow ray remembers from one surface to the next."""
+
+    crossings: Int = 0
+    """How many it may still make."""
+    openness: Float = 1.0
+
+
 class Trail(Record):
     """What a path remembers of the gaps since its last vertex."""
 
@@ -41,8 +54,10 @@ class Trail(Record):
     start: Vec3 = Vec3(0, 0, 0)
     bounce_u: Vec2 = Vec2(0, 0)
     """What the crossings have left of the next vertex's numbers. Negative where they take their own."""
-    shadow_crossings: Int = 0
-    """How many the latest shadow ray may still make."""
+    openness: Float = 1.0
+    """The least transparency among the masks crossed whose gaps line up."""
+    shadow: ShadowTrail = ShadowTrail()
+    """Of the latest shadow ray."""
 
 
 NO_TRAIL = Trail()
@@ -69,6 +84,23 @@ def _transparency(scene: PackedScene, surface: SurfacePoint, ray: Ray, active: M
 
 
 @kernel
+def _behind_others(scene: PackedScene, shape: Int, clear: Color, openness: Float) -> tuple[Color, Float]:
+    """The transparency for a ray that has passed other masks, and the openness behind this one."""
+    lines_up = scene.appearances[shape].lines_up
+    return (
+        select(lines_up, minimum(clear / openness, 1.0), clear),
+        select(lines_up, minimum(openness, largest(clear)), openness),
+    )
+
+
+@kernel
+def _with_chance(u: Vec2, usual: Float, wanted: Float) -> Vec2:
+    """Stretch `u` so that a choice with the `usual` chance of passing has the `wanted` one."""
+    x = select(u.x < 1 - wanted, u.x * (1 - usual) / (1 - wanted), 1 - (1 - u.x) * usual / wanted)
+    return select(wanted > usual, below_one(Vec2(x, u.y)), u)
+
+
+@kernel
 def _renewed(u: Vec2, crossings: Int) -> Vec2:
     x = u.x + FRESH_BITS * to_unit(derive(bits_of(u.y), to_uint(crossings)))
     return below_one(Vec2(x - floor(x), u.y))
@@ -84,12 +116,16 @@ def meet(
         select(trail.crossings > 0, trail.start, ray.origin),
     )
     bounce_u = select((trail.crossings > 0) & (trail.bounce_u.x >= 0), trail.bounce_u, u.bounce)
-    material, scatters = scene.appearances[surface.shape].material, path.depth < scene.max_depth
-    shading = shading_at(scene.materials, material, surface, -ray.direction, bounce_u, active & scatters)
-    is_gap, weight = scatters & (shading.material.kind == scene.materials.gap_kind), shading.tint
-    if not scene.crossings_count and any(active & ~scatters):
-        weight = select(scatters, weight, _transparency(scene, surface, ray, active & ~scatters))
-        is_gap |= ~scatters
+    appearance, scatters = scene.appearances[surface.shape], path.depth < scene.max_depth
+    dims = ~scatters & ~scene.crossings_count
+    usual = _transparency(scene, surface, ray, active & (dims | appearance.lines_up))
+    clear, openness = _behind_others(scene, surface.shape, usual, trail.openness)
+    bounce_u = _with_chance(bounce_u, largest(usual), largest(clear))
+    shading = shading_at(
+        scene.materials, appearance.material, surface, -ray.direction, bounce_u, active & scatters
+    )
+    is_gap = dims | (scatters & (shading.material.kind == scene.materials.gap_kind))
+    weight = select(dims, clear, shading.tint)
     onward = replace(path, throughput=path.throughput * weight)
     if scene.crossings_count:
         onward = replace(onward, depth=path.depth + 1, point=replace(path.point, held=u.held))
@@ -105,15 +141,36 @@ def meet(
         crosses,
         leaving(surface, hit, ray.direction, INFINITY),
         onward,
-        Trail(select(crosses, trail.crossings + 1, 0), start, left_u, allowed),
+        Trail(
+            select(crosses, trail.crossings + 1, 0),
+            start,
+            left_u,
+            select(crosses, openness, 1.0),
+            ShadowTrail(allowed),
+        ),
     )
 
 
+class Passage(Record):
+    """A shadow ray as far as the nearest surface."""
+
+    arrives: Color
+    """The share of the light that reaches the ray's end, if no surface is in the way."""
+    passes: Color
+    """The share that gets through the surface."""
+    rest: Ray
+    trail: ShadowTrail
+
+
 @kernel
-def shadow_crossing(scene: PackedScene, ray: Ray, hit: Hit, active: Mask) -> tuple[Color, Ray]:
-    """The share of the light that passes the nearest surface, and the rest of the shadow ray."""
-    struck = active & (hit.primitive != NOTHING)
+def shadow_passage(scene: PackedScene, ray: Ray, hit: Hit, trail: ShadowTrail, active: Mask) -> Passage:
+    struck = active & (hit.primitive != NOTHING) & (trail.crossings > 0)
     surface = surface_at(scene.geometry, ray, hit, struck)
-    return _transparency(scene, surface, ray, struck), leaving(
-        surface, hit, ray.direction, ray.limit - hit.distance
+    usual = _transparency(scene, surface, ray, struck)
+    clear, openness = _behind_others(scene, surface.shape, usual, trail.openness)
+    return Passage(
+        select(active & (hit.primitive == NOTHING), ONE, ZERO),
+        select(struck, clear, ZERO),
+        leaving(surface, hit, ray.direction, ray.limit - hit.distance),
+        ShadowTrail(trail.crossings - 1, openness),
     )

@@ -1,8 +1,8 @@
 """Tracing paths as a GPU likes it: each thread follows one path at a time, from the camera to its end."""
 
-from tracer.lanes import ONE, UP, ZERO, Bundle, Color, Int, Table, Thread, kernel, select
+from tracer.lanes import ONE, UP, ZERO, Bundle, Color, Table, Thread, kernel, select
 from tracer.transport import estimator
-from tracer.transport.crossing import NO_TRAIL, meet, shadow_crossing
+from tracer.transport.crossing import NO_TRAIL, ShadowTrail, meet, shadow_passage
 from tracer.transport.dimensions import SamplePoint, Sampling, vertex_numbers
 from tracer.transport.estimator import Path, is_lit
 from tracer.transport.geometry.descent import Stacks, new_stacks, trace_alone
@@ -23,16 +23,18 @@ def new_workspace(scene: PackedScene, paths: int, threads: int) -> Workspace:
 
 
 @kernel
-def _transmittance(scene: PackedScene, work: Workspace, thread: Thread, ray: Ray, crossings: Int) -> Color:
+def _transmittance(
+    scene: PackedScene, work: Workspace, thread: Thread, ray: Ray, trail: ShadowTrail
+) -> Color:
     share = ONE
     while True:
         hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, not scene.has_gaps)
-        if not scene.has_gaps or hit.primitive == NOTHING:
-            return share * estimator.transmittance(hit)
-        passed, ray = shadow_crossing(scene, ray, hit, crossings > 0)
-        share, crossings = share * passed, crossings - 1
-        if not is_lit(share):
-            return ZERO
+        if not scene.has_gaps:
+            return estimator.transmittance(hit)
+        passage = shadow_passage(scene, ray, hit, trail, True)
+        if not is_lit(passage.passes):
+            return share * passage.arrives
+        share, ray, trail = share * passage.passes, passage.rest, passage.trail
 
 
 @kernel
@@ -65,7 +67,7 @@ def follow_paths(scene: PackedScene, sampling: Sampling, work: Workspace, job: J
             step = estimator.advance(scene, ray, hit, path, u, True)
             light += step.emission
             if is_lit(step.direct):
-                transmittance = _transmittance(scene, work, thread, step.shadow_ray, trail.shadow_crossings)
+                transmittance = _transmittance(scene, work, thread, step.shadow_ray, trail.shadow)
                 light += select(is_lit(transmittance), step.direct * transmittance, 0.0)
             ray, path = select(crosses, onward_ray, step.ray), select(crosses, onward_path, step.path)
             alive = crosses or bool(step.alive)

@@ -25,6 +25,7 @@ class Appearance(Record):
     light: Int
     takes_light: Mask
     first_gap_factor: Int
+    lines_up: Mask
 
 
 class PackedScene(Bundle):
@@ -86,9 +87,8 @@ def pack_scene(scene: model.Scene, node_width: int | None = None) -> PackedScene
         emits = shape.emission is not None
         material = shape.material or (BLACK if emits else GREY)
         link, light = library.link(material), lights if emits else NOTHING
-        rows.append(
-            Appearance(link, light, library.takes_light(material), library.gaps.first_factor(material))
-        )
+        gap_factor, lines_up = library.gaps.first_factor(material), getattr(material, "lines_up", False)
+        rows.append(Appearance(link, light, library.takes_light(material), gap_factor, lines_up))
         lights += emits
     materials, appearances = library.packed(), Table.of(Appearance, rows)
 

@@ -29,7 +29,7 @@ from tracer.lanes import (
     to_int,
 )
 from tracer.transport import estimator
-from tracer.transport.crossing import NO_TRAIL, Trail, meet, shadow_crossing
+from tracer.transport.crossing import NO_TRAIL, Trail, meet, shadow_passage
 from tracer.transport.dimensions import Sampling, VertexNumbers, vertex_numbers
 from tracer.transport.estimator import Path, is_lit
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
@@ -226,21 +226,22 @@ def _cast_shadows(scene: PackedScene, wave: Wave, count: Int) -> None:
 @routine
 def _cast_shadows_through_gaps(scene: PackedScene, wave: Wave, count: Int) -> None:
     """From one surface to the next. The rays that go on overwrite only entries that have been dealt with."""
-    crossings = to_int(0)
     while count > 0:
         trace(scene.geometry, wave.tracing, wave.shadow_rays, count, False)
         onward = to_int(0)
         for start in range(0, count, lane_count()):
             pending, hit = batch_at(wave.pending, start), batch_at(wave.tracing.hits, start)
-            active = start + lane_index() < count
-            _deposit(wave, pending.number, pending.light, active & (hit.primitive == NOTHING))
-            active &= crossings < wave.trails[pending.number].shadow_crossings
-            passed, rest = shadow_crossing(scene, batch_at(wave.shadow_rays, start), hit, active)
-            push(wave.shadow_rays, onward, rest, is_lit(passed))
-            onward = push(
-                wave.pending, onward, replace(pending, light=pending.light * passed), is_lit(passed)
-            )
-        count, crossings = onward, crossings + 1
+            trail, active = wave.trails[pending.number], start + lane_index() < count
+            passage = shadow_passage(scene, batch_at(wave.shadow_rays, start), hit, trail.shadow, active)
+            _deposit(wave, pending.number, pending.light * passage.arrives, is_lit(passage.arrives))
+            passes = is_lit(passage.passes)
+            if any(passes):
+                store_rows(wave.trails, pending.number, replace(trail, shadow=passage.trail), passes)
+                push(wave.shadow_rays, onward, passage.rest, passes)
+                onward = push(
+                    wave.pending, onward, replace(pending, light=pending.light * passage.passes), passes
+                )
+        count = onward
 
 
 @routine
