@@ -138,9 +138,9 @@ def test_bad_xml(load, old, new, message):
 def test_everything_unsupported_is_listed_at_once(load):
     xml = XML.replace('type="path"', 'type="sppm"')
     with pytest.raises(
-        TracerError, match=r"(?s)3 problems.*:3: .*sppm.*:9: .*homogeneous.*:10: .*bsplinecurve"
+        TracerError, match=r"(?s)3 problems.*:3: .*sppm.*:9: .*heterogeneous.*:10: .*bsplinecurve"
     ):
-        load(xml.replace("</scene>", '<medium type="homogeneous"/>\n<shape type="bsplinecurve"/></scene>'))
+        load(xml.replace("</scene>", '<medium type="heterogeneous"/>\n<shape type="bsplinecurve"/></scene>'))
     assert load(xml, integrator="path").fingerprint() == load(XML).fingerprint()
 
 

@@ -29,7 +29,7 @@ def scenes() -> None:
 
 def _dimension_rows(scene: "Scene", sampler: "Sampler") -> list[dict[str, Any]]:
     from tracer.samplers.base import DIMENSIONS_PER_SLOT
-    from tracer.transport.dimensions import places_in_use
+    from tracer.transport.dimensions import Effects, places_in_use
 
     depth = scene.max_depth if 0 <= scene.max_depth <= LISTED_DEPTH else LISTED_DEPTH
     return [
@@ -39,9 +39,7 @@ def _dimension_rows(scene: "Scene", sampler: "Sampler") -> list[dict[str, Any]]:
             "dimensions": list(range(start, start + decision.size)),
             "slot": start // DIMENSIONS_PER_SLOT,
         }
-        for decision, start in places_in_use(
-            sampler.layout_in_use, scene.camera.aperture_radius > 0, depth
-        ).items()
+        for decision, start in places_in_use(sampler.layout_in_use, Effects.of(scene), depth).items()
     ]
 
 

@@ -35,7 +35,7 @@ class Gpu(Workers):
     def __init__(self, pack: Packer, window: Window) -> None:
         connect()
         scene, self._window = pack(CUDA.node_width), window
-        self._scene = DeviceStruct(scene)
+        self._scene, self._switches = DeviceStruct(scene), scene.switches
         self._work = DeviceStruct(new_workspace(scene, LAUNCH_PATHS, THREADS))
 
     def _trace(self, sampling: DeviceStruct, group: list[Unit]) -> Iterator[tuple[Unit, Outcome]]:
@@ -43,7 +43,9 @@ class Gpu(Workers):
         positions = np.concatenate([positions_of(unit.pixels) for unit in group])
         job = new_job(self._window, positions, group[0].samples, group[0].source.wanted)
         on_device = DeviceStruct(job)
-        launch_threads(follow_paths, THREADS, self._scene, sampling, self._work, on_device)
+        launch_threads(
+            follow_paths, THREADS, self._scene, sampling, self._work, on_device, switches=self._switches
+        )
         launch_threads(add_up_paths, len(job.pixels), self._work, on_device)
         for table in filter(len, (job.sums, job.non_finite, job.capped, job.squares, job.each)):
             on_device.memory.fetch(table)

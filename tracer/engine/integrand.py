@@ -14,7 +14,7 @@ from tracer.samplers.base import randomise, raw_points
 from tracer.samplers.layouts import SEQUENTIAL, Decision
 from tracer.samplers.probes import given_points
 from tracer.scene import Scene
-from tracer.transport.dimensions import Sampling, places_in_use, sampling_for
+from tracer.transport.dimensions import Effects, Sampling, places_in_use, sampling_for
 
 LISTED_VERTICES = 16
 Pixel = tuple[int, int]
@@ -37,7 +37,7 @@ def checked_pixel(pixel: Any, scene: Scene) -> Pixel:
 def places_of(scene: Scene, layout: str = SEQUENTIAL, vertices: int = LISTED_VERTICES) -> dict[Decision, int]:
     """The first dimension of each decision up to that vertex. There is always the film."""
     depth = min(scene.max_depth, vertices + 1) if scene.max_depth >= 0 else vertices + 1
-    return places_in_use(layout, scene.camera.aperture_radius > 0, max(depth, 1))
+    return places_in_use(layout, Effects.of(scene), max(depth, 1))
 
 
 def columns_of(scene: Scene, sampler: Sampler, decisions: list[Decision]) -> list[int]:

@@ -14,7 +14,7 @@ def pack_or_reuse(scene: Scene, node_width: int, hashes: dict[str, str], owner: 
 
     `hashes` are the scene's `fingerprints`, so arrays that were changed in place are noticed.
     """
-    key = hashes["shapes"], hashes["lights"], node_width
+    key = hashes["shapes"], hashes["lights"], hashes.get("medium"), node_width
     if (packed := _latest.get(key)) is None:
         _latest.clear()
         packed = _latest[key] = pack_scene(scene, node_width)

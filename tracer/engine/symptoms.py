@@ -25,6 +25,11 @@ def _cause(scene: Scene) -> str:
         return "It has no lights. Add a light, or give a shape an emission."
     if scene.max_depth in (0, 1):
         return f"At max_depth {scene.max_depth} nothing is lit. Direct light needs 2."
+    if scene.medium and min(np.add(scene.medium.sigma_a, scene.medium.sigma_s)) > 0:
+        return (
+            "Its medium fills all space, so the sky never gets through. Put the medium inside a large shape, "
+            "as its interior, or make it thinner."
+        )
     if not _sees_a_surface(scene):
         return (
             f"Nothing is in view of the camera, {scene.camera.pose}. "

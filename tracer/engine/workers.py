@@ -52,7 +52,8 @@ class UnitTracer:
         self._target = replace(current_target(), node_width=scene.geometry.node_width)
         self._packed, self._window = scene, window
         self._scene, self._local = self._struct(scene), threading.local()
-        precompile(trace_paths, self._target)
+        self._switched = self._target.with_switches(scene.switches)
+        precompile(trace_paths, self._switched)
 
     def _struct(self, bundle: Bundle) -> Struct:
         return Struct(bundle, Memory(self._target))
@@ -61,7 +62,7 @@ class UnitTracer:
         local = self._local
         if local.sampling is not sampling:
             local.sampling, local.sampling_struct = sampling, self._struct(sampling)
-        launch(trace_paths, self._scene, local.sampling_struct, local.wave, job, target=self._target)
+        launch(trace_paths, self._scene, local.sampling_struct, local.wave, job, target=self._switched)
 
     def trace(
         self, sampling: Sampling, pixels: range | np.ndarray, samples: range, wanted: Wanted

@@ -51,6 +51,7 @@ from tracer.lanes.primitives import (
     to_int,
     to_uint,
 )
+from tracer.lanes.switches import Switch
 from tracer.lanes.target import MAX_LANES, Target, current_target
 from tracer.lanes.values import Color, Double, Float, Int, Mask, Record, Thread, UInt, Vec2, Vec3, Vector
 from tracer.lanes.vectors import (
@@ -96,6 +97,7 @@ __all__ = [
     "Queue",
     "Record",
     "Struct",
+    "Switch",
     "Table",
     "Target",
     "Thread",

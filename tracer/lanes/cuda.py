@@ -2,6 +2,7 @@
 
 import ctypes
 import weakref
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -14,6 +15,7 @@ from tracer.lanes.containers import Plugin, Table
 from tracer.lanes.convention import ENTRY_SYMBOL
 from tracer.lanes.kernel import Kernel
 from tracer.lanes.native import Memory, Struct
+from tracer.lanes.switches import Switch
 from tracer.lanes.target import CUDA
 
 try:
@@ -102,19 +104,20 @@ class DeviceStruct(Struct):
 
 
 @cache
-def _function(kernel: Kernel, plugins: frozenset[tuple[str, Kernel]]) -> Any:
+def _function(kernel: Kernel, plugins: frozenset[tuple[str, Kernel]], switches: frozenset[Switch]) -> Any:
     with untimed():
-        code = machine_code(kernel, CUDA, dict(plugins).values())
+        code = machine_code(kernel, CUDA.with_switches(switches), dict(plugins).values())
         module = _checked(*driver.cuModuleLoadData(code + b"\0"))
     return _checked(*driver.cuModuleGetFunction(module, ENTRY_SYMBOL.encode()))
 
 
-def launch_threads(kernel: Kernel, threads: int, *arguments: DeviceStruct) -> None:
+def launch_threads(
+    kernel: Kernel, threads: int, *arguments: DeviceStruct, switches: Iterable[Switch] = ()
+) -> None:
     """Run `kernel(*arguments, thread)` for each `Thread`, with the arguments' plugins built in."""
     connect()
-    function = _function(
-        kernel, frozenset(pair for argument in arguments for pair in argument.memory.plugins.items())
-    )
+    plugins = frozenset(pair for argument in arguments for pair in argument.memory.plugins.items())
+    function = _function(kernel, plugins, frozenset(switches))
     memory = DeviceMemory()
     addresses = memory.address_of(np.array([*(argument.address for argument in arguments), 0], np.uint64))
     parameters = (addresses, threads), (ctypes.c_uint64, ctypes.c_int64)

@@ -1,13 +1,15 @@
 """The machine that kernels are compiled for."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from tracer.basics.errors import TracerError
+from tracer.lanes.switches import Switch
 
 MAX_LANES = 16
 WIDTHS = ("1", "4", "8", str(MAX_LANES))
@@ -25,6 +27,11 @@ class Target:
     """Children per BVH node, and triangles per leaf."""
     linked: bool = False
     """Whether plugins are built into their caller, instead of being called through pointers."""
+    switches: tuple[str, ...] = ()
+    """The names of those that are on."""
+
+    def with_switches(self, switches: Iterable[Switch]) -> "Target":
+        return replace(self, switches=tuple(sorted(switch.name for switch in switches)))
 
     @property
     def is_gpu(self) -> bool:

@@ -23,16 +23,17 @@ class Decision(NamedTuple):
     @property
     def size(self) -> int:
         """How many dimensions it takes."""
-        return 1 if self == ROULETTE else 2
+        return 1 if self.kind in ("roulette", "time", "distance") else 2
 
 
-FILM, LENS, ROULETTE = Decision("film"), Decision("lens"), Decision("roulette")
-VERTEX_KINDS = ("light", "bounce")
+FILM, LENS, TIME, ROULETTE = map(Decision, ("film", "lens", "time", "roulette"))
+VERTEX_KINDS = ("distance", "light", "bounce")
 _BY_NAME = {
     decision.name: decision
     for decision in (
         FILM,
         LENS,
+        TIME,
         ROULETTE,
         *(Decision(kind, vertex) for vertex in range(1, DEEPEST_LISTED + 1) for kind in VERTEX_KINDS),
     )
@@ -44,6 +45,8 @@ DEEPER = "deeper"
 MEANINGS = {
     "film": "the point in the pixel",
     "lens": "the point on the lens",
+    "time": "the moment while the shutter is open",
+    "distance": "how far the ray goes through a medium, to vertex {}",
     "roulette": "where Russian roulette ends the path",
     "light": "the light and the point on it, at vertex {}",
     "bounce": "the lobe and the direction, at vertex {}",
@@ -67,7 +70,10 @@ def checked_layout(text: str) -> str:
         return layout
     for name, times in Counter(layout.split("+")).items():
         if name not in _BY_NAME:
-            hint = suggest(name, [PAIRED, SEQUENTIAL, "film", "lens", "roulette", "light1", "bounce1"])
+            hint = suggest(
+                name,
+                [PAIRED, SEQUENTIAL, "film", "lens", "time", "roulette", "distance1", "light1", "bounce1"],
+            )
             raise ValueError(
                 f"expected {PAIRED}, {SEQUENTIAL}, or decisions up to vertex {DEEPEST_LISTED} such as "
                 f"film+lens+light1+bounce1, but got {name!r}. {hint}"

@@ -25,6 +25,7 @@ from tracer.scene.materials import (
     ThinDielectric,
     TwoSided,
 )
+from tracer.scene.media import Medium
 from tracer.scene.model import Scene
 from tracer.scene.readers import builtin_scenes, load_scene
 from tracer.scene.shapes import Cube, Cylinder, Disk, Group, Instance, Mesh, Rectangle, Sphere
@@ -54,6 +55,7 @@ __all__ = [
     "Group",
     "Instance",
     "Masked",
+    "Medium",
     "Mesh",
     "MeshData",
     "MetallicRoughness",

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from tracer.scene.base import MAX_COORDINATE, Length, Part
-from tracer.scene.transforms import IDENTITY, Transform
+from tracer.scene.base import MAX_COORDINATE, Coordinate, Length, Part
+from tracer.scene.transforms import IDENTITY, Movable, Transform
 
 MAX_SIDE = 32768
 MAX_PIXELS = 1 << 27
@@ -14,7 +14,7 @@ FULL_FRAME_DIAGONAL = math.hypot(36, 24)
 Reach = Annotated[float, Field(gt=0, le=100)]
 
 
-class Camera(Part):
+class Camera(Movable):
     """Looks along +z of its transform, with +y up. An orthographic one sees from -1 to 1 in x."""
 
     type: Literal["perspective", "orthographic"] = "perspective"
@@ -33,6 +33,8 @@ class Camera(Part):
     principal_point_offset_y: float = Field(0.0, ge=-1e3, le=1e3)
     pixel_aspect: float | None = Field(None, ge=1e-3, le=1e3)
     """How much wider than high a pixel's view is, if it is not square."""
+    shutter: tuple[Coordinate, Coordinate] | None = None
+    """When it opens and closes: by default 0 and 1. Things rest before time 0 and after time 1."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -42,6 +44,8 @@ class Camera(Part):
             raise ValueError("an aperture_radius needs a perspective camera with a focus_distance")
         if self.near_clip >= self.far_clip:
             raise ValueError("near_clip must be smaller than far_clip")
+        if self.shutter and self.shutter[0] > self.shutter[1]:
+            raise ValueError("the shutter closes before it opens. Swap its two times")
         return self
 
     def half_width(self, aspect: float) -> float:

@@ -15,7 +15,9 @@ from tracer.scene.assets.images import decode_srgb
 BITMAP = '{ type = "bitmap", filename = "wood.png" }'
 TRANSFORM_KEYS = ("translate", "rotate", "scale")
 MISPLACED = {
-    **dict.fromkeys(("spp", "max_depth", "hide_emitters"), "Move it above the first table of the file."),
+    **dict.fromkeys(
+        ("spp", "max_depth", "hide_emitters", "medium"), "Move it above the first table of the file."
+    ),
     **dict.fromkeys(
         ("position", "origin", "target", "look_at"),
         "Place and aim things like this: transform = { origin = [0, 1, 5], target = [0, 0, 0] }.",
@@ -42,6 +44,11 @@ SYNONYMS = {
     "ball": ("sphere",),
     "box": ("cube",),
     "glass": ("dielectric",),
+    "alpha_u": ("alpha",),
+    "scale": ("factor",),
+    "fog": ("medium",),
+    "medium": ("interior",),
+    **dict.fromkeys(("motion", "velocity"), ("end_transform",)),
     "image": ("bitmap",),
     "ior": ("int_ior",),
     "position": ("center",),

@@ -13,6 +13,7 @@ from tracer.scene.base import Part, parts_of
 from tracer.scene.camera import Camera, Film
 from tracer.scene.lights import ConstantSky, EnvironmentMap, Light
 from tracer.scene.materials import Masked, Null
+from tracer.scene.media import Medium
 from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
 from tracer.scene.textures import Picture
 
@@ -23,6 +24,7 @@ IF_SET = (
     *("by_channel", "adds", "height_correlated", "wrap_mode_v", "cutoff", "emits_both_sides"),
     *("falloff", "equal_area", "pixel_aspect", "extent", "subdivisions"),
     *("weighted_normals", "lets_light_around", "lines_up"),
+    *("end_transform", "shutter", "interior", "exterior", "medium"),
 )
 """Settings that count only where they are on, so that stored work from before them keeps its digest."""
 
@@ -41,6 +43,8 @@ class Scene(Part):
     film: Film = Field(default_factory=Film)
     shapes: tuple[Shape, ...] = ()
     lights: tuple[Light, ...] = ()
+    medium: Medium | None = None
+    """What fills all space outside the shapes."""
 
     @model_validator(mode="after")
     def _one_sky(self) -> Self:
@@ -62,6 +66,14 @@ class Scene(Part):
     def has_gaps(self) -> bool:
         """Whether light can pass straight through some surface."""
         return any(isinstance(part, Masked | Null) for part in self.parts())
+
+    @property
+    def has_motion(self) -> bool:
+        return self.camera.moves or any(shape.moves for shape in self.shapes)
+
+    @property
+    def has_media(self) -> bool:
+        return self.medium is not None or any(shape.parts_media for shape in self.surfaces())
 
     def parts(self) -> Iterator[Part]:
         """Every shape, light, material and texture, once each."""
@@ -87,7 +99,7 @@ class Scene(Part):
             "materials": [shape.material for shape in surfaces],
             "shapes": self.shapes,
             "lights": self.lights,
-        }
+        } | ({"medium": self.medium} if self.medium else {})
         return {name: _digest(part, seen).hex() for name, part in parts.items()}
 
     def fingerprint(self) -> str:

@@ -10,23 +10,54 @@ from tracer.scene.assets.meshdata import NO_COLORS
 from tracer.scene.assets.meshes import MeshData, read_mesh
 from tracer.scene.assets.subdivision import subdivided
 from tracer.scene.base import MAX_COORDINATE, Assets, Length, Part, Point
-from tracer.scene.materials import Material
+from tracer.scene.materials import Material, Null
+from tracer.scene.media import Medium
 from tracer.scene.textures import Texture, attributes_in
-from tracer.scene.transforms import IDENTITY, Transform, is_similarity, look_at, scale, tangents, translate
+from tracer.scene.transforms import (
+    IDENTITY,
+    Movable,
+    Transform,
+    is_similarity,
+    look_at,
+    scale,
+    tangents,
+    translate,
+)
 
 
-class Surface(Part):
+class Surface(Movable):
     transform: Transform = IDENTITY
     material: Material | None = None
-    """By default grey and diffuse, or black if the shape emits."""
+    """By default grey and diffuse, black if the shape emits, and invisible if it holds a medium."""
     emission: Texture | None = None
     """Radiance leaving the side that the normal points to."""
     flip_normals: bool = False
     emits_both_sides: bool = False
+    interior: Medium | None = None
+    """What fills the shape, which must be closed, with its normals pointing out."""
+    exterior: Medium | None = None
+    """By default, whatever the shape stands in."""
+
+    @property
+    def parts_media(self) -> bool:
+        return self.interior is not None or self.exterior is not None
 
     def placement(self) -> np.ndarray:
         """The matrix that takes the shape's unit form to the world."""
         return self.transform
+
+    @model_validator(mode="after")
+    def _lamps_stand_still(self) -> Self:
+        if self.emission is not None and self.moves:
+            raise ValueError("a moving lamp is not supported. Remove its end_transform, or its emission")
+        return self
+
+    @model_validator(mode="after")
+    def _shows_only_its_medium(self) -> Self:
+        if self.parts_media and self.material is None and self.emission is None:
+            self.__dict__["material"] = Null()
+            self.model_fields_set.add("material")
+        return self
 
     @model_validator(mode="after")
     def _has_what_its_textures_read(self) -> Self:
@@ -163,13 +194,15 @@ class Group(Part):
     shapes: tuple[Annotated[AnySurface, Field(discriminator="type")], ...]
 
     @model_validator(mode="after")
-    def _dark(self) -> Self:
+    def _dark_and_still(self) -> Self:
         if any(shape.emission is not None for shape in self.shapes):
             raise ValueError("shapes in a group cannot emit light. Place the lamp as a shape of its own")
+        if any(shape.moves for shape in self.shapes):
+            raise ValueError("shapes in a group cannot move. Give the instance an end_transform")
         return self
 
 
-class Instance(Part):
+class Instance(Movable):
     type: Literal["instance"] = "instance"
     group: Group
     transform: Transform = IDENTITY

@@ -9,6 +9,7 @@ import numpy as np
 from tracer.basics.errors import TracerError, suggest
 from tracer.basics.models import edited, validated
 from tracer.scene.base import Part, Point
+from tracer.scene.camera import Film
 from tracer.scene.model import Scene
 from tracer.scene.readers import load_scene
 from tracer.scene.shapes import Instance, Mesh
@@ -51,7 +52,14 @@ def _moved_camera(scene: Scene, view: _Framing, fov: float | None) -> Scene:
         try:
             # What the camera's own transform does besides placing it, such as pbrt's mirror, stays.
             lens = scale(np.linalg.norm(axes, axis=0) * (np.sign(np.linalg.det(axes)), 1, 1))
-            camera = edited(camera, transform=look_at(view.origin or position, target, view.up) @ lens)
+            pose = look_at(view.origin or position, target, view.up) @ lens
+            # A moving camera makes the same move from its new place.
+            end = (
+                pose @ np.linalg.solve(camera.transform, camera.end_transform)
+                if camera.end_transform is not None
+                else None
+            )
+            camera = edited(camera, transform=pose, end_transform=end)
         except ValueError as error:
             raise TracerError(f"Camera: {error}.") from None
     if fov is not None:
@@ -72,6 +80,15 @@ def _distance_to_subject(scene: Scene) -> float:
     return float(middle) if middle > 0 else 1.0
 
 
+def _resized_crop(film: Film, width: int | None, height: int | None) -> tuple[int, ...] | None:
+    """The pixels that show the same part of the view at another size."""
+    if film.crop is None or width is None or height is None or min(width, height) < 1:
+        return None
+    sizes, old, corner = np.array([width, height]), (film.width, film.height), np.array(film.crop[:2])
+    start, end = corner * sizes // old, -(-(corner + film.crop[2:]) * sizes // old)
+    return (*start.tolist(), *(end - start).tolist())
+
+
 def staged(source: Scene | str | Path, view: View) -> Scene:
     """Load a scene if need be, and apply the changes."""
     for key in view.keys() - View.__annotations__.keys():
@@ -89,7 +106,8 @@ def staged(source: Scene | str | Path, view: View) -> Scene:
     width, height = framing.size or (None, None)
     if only_width is not None:
         width, height = only_width, max(only_width * scene.film.height // scene.film.width, 1)
-    film = edited(scene.film, width=width, height=height, filter=view.get("filter"), crop=view.get("crop"))
+    crop = view.get("crop") or _resized_crop(scene.film, width, height)
+    film = edited(scene.film, width=width, height=height, filter=view.get("filter"), crop=crop)
     depth = edited(Scene(max_depth=scene.max_depth), max_depth=view.get("max_depth")).max_depth
     return _moved_camera(
         scene.model_copy(update={"film": film, "max_depth": depth}), framing, view.get("fov")

@@ -4,6 +4,7 @@ from collections import Counter
 from typing import Any
 
 from tracer.scene.materials import AnyMaterial
+from tracer.scene.media import VACUUM
 from tracer.scene.model import Scene
 from tracer.scene.shapes import Instance, Mesh
 from tracer.scene.textures import AnyTexture, Picture
@@ -35,5 +36,9 @@ def describe_scene(scene: Scene) -> dict[str, Any]:
             {id(p.pixels): p.pixels.size // 3 for p in parts if isinstance(p, Picture)}.values()
         ),
         "lights": Counter(lamps + [light.type for light in scene.lights]),
+        "moving": sum(part.moves for part in (camera, *scene.shapes)),
+        "media": len(
+            {scene.medium, *(m for s in surfaces for m in (s.interior, s.exterior))} - {None, VACUUM}
+        ),
         "hash": scene.fingerprint(),
     }

@@ -1,10 +1,10 @@
 """Affine transforms as 4x4 matrices that act on column vectors. Compose them with `@`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import PlainValidator
+from pydantic import PlainValidator, model_validator
 
 from tracer.scene.base import MAX_COORDINATE, Coordinate, Factors, Part, Point
 
@@ -171,3 +171,22 @@ def is_similarity(axes: np.ndarray) -> bool:
 Transform = Annotated[np.ndarray, PlainValidator(_invertible)]
 UvTransform = Annotated[np.ndarray, PlainValidator(_uv_matrix)]
 IDENTITY = _as_matrix([])
+
+
+class Movable(Part):
+    """Subclasses declare `transform` themselves, since stored digests follow the order of the fields."""
+
+    if TYPE_CHECKING:
+        transform: Transform = IDENTITY
+    end_transform: Transform | None = None
+    """Where it is at time 1, if it moves. `transform` is then where it is at time 0."""
+
+    @property
+    def moves(self) -> bool:
+        return self.end_transform is not None and not np.array_equal(self.transform, self.end_transform)
+
+    @model_validator(mode="after")
+    def _keeps_its_hand(self) -> Self:
+        if self.end_transform is not None and np.linalg.det(self.transform @ self.end_transform) < 0:
+            raise ValueError("it cannot turn into its mirror image. Mirror both transforms, or neither")
+        return self

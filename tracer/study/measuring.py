@@ -25,7 +25,7 @@ from tracer.samplers.independent import Independent
 from tracer.samplers.layouts import listed_decisions
 from tracer.study.store import Stack
 from tracer.study.trials import Trial, Trials
-from tracer.transport.dimensions import is_met, places
+from tracer.transport.dimensions import Effects, is_met, places
 from tracer.transport.jobs import CAPPED, IMAGE, SPREAD, Layers
 
 LISTED_DECISIONS = 6
@@ -79,11 +79,9 @@ class _Judge:
 
 
 def _layout_in_words(request: RenderRequest) -> str:
-    has_lens, words = request.scene.camera.aperture_radius > 0, []
-    for decision, start in itertools.islice(
-        places(request.sampler.layout_in_use, has_lens), LISTED_DECISIONS
-    ):
-        is_used = is_met(decision, has_lens, request.scene.max_depth)
+    effects, words = Effects.of(request.scene), []
+    for decision, start in itertools.islice(places(request.sampler.layout_in_use, effects), LISTED_DECISIONS):
+        is_used = is_met(decision, effects, request.scene.max_depth)
         if is_used or decision in listed_decisions(request.sampler.layout_in_use):
             words.append(
                 f"{decision.name} {start}{f'-{start + 1}' * (decision.size > 1)}{' unused' * (not is_used)}"

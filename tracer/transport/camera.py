@@ -6,7 +6,6 @@ A sample then belongs to one pixel only, which is what makes per-pixel variance 
 import numpy as np
 
 from tracer.lanes import (
-    Affine,
     Bundle,
     Float,
     Mask,
@@ -15,15 +14,19 @@ from tracer.lanes import (
     UInt,
     Vec2,
     Vec3,
+    clamp,
     kernel,
     length,
+    lerp,
     to_float,
     to_int,
     to_world,
     transform_point,
 )
 from tracer.scene import Camera, Film, Filter
+from tracer.transport.geometry.motion import Motion, pack_motion, pose_at
 from tracer.transport.geometry.rays import Ray
+from tracer.transport.switches import MOTION
 from tracer.transport.warps import square_to_disk
 
 FILTER_SEGMENTS = 1024
@@ -38,7 +41,9 @@ class Segment(Record):
 
 
 class PackedCamera(Bundle):
-    to_world: Affine
+    motion: Motion
+    shutter: Vec2
+    """When it opens and closes."""
     corner: Vec2
     """The film's top left corner, one unit in front of the camera."""
     pixel_size: Vec2
@@ -99,7 +104,10 @@ def pack_camera(camera: Camera, film: Film) -> PackedCamera:
         width * (0.5 - camera.principal_point_offset_x), height * (0.5 - camera.principal_point_offset_y)
     )
     return PackedCamera(
-        to_world=Affine.of(camera.transform),
+        motion=pack_motion(
+            camera.transform, camera.transform if camera.end_transform is None else camera.end_transform
+        ),
+        shutter=Vec2(*camera.shutter or (0, 1)),
         corner=corner,
         pixel_size=Vec2(width / film.width, width / film.width / pixel_aspect),
         orthographic=camera.type == "orthographic",
@@ -122,7 +130,9 @@ def sample_filter(segments: Table[Segment], u: Float) -> tuple[Float, Float]:
 
 
 @kernel
-def camera_ray(camera: PackedCamera, pixel: UInt, film_u: Vec2, lens_u: Vec2) -> tuple[Ray, Float]:
+def camera_ray(
+    camera: PackedCamera, pixel: UInt, film_u: Vec2, lens_u: Vec2, time_u: Float
+) -> tuple[Ray, Float]:
     """A ray through the pixel, and the filter's weight for it."""
     offset_x, weight_x = sample_filter(camera.filter_x, film_u.x)
     offset_y, weight_y = sample_filter(camera.filter_y, film_u.y)
@@ -136,7 +146,12 @@ def camera_ray(camera: PackedCamera, pixel: UInt, film_u: Vec2, lens_u: Vec2) ->
         start = camera.aperture_radius * square_to_disk(lens_u)
         slope = on_film - start / camera.focus_distance
 
-    step = to_world(camera.to_world.axes, Vec3(slope.x, slope.y, 1))
-    origin = transform_point(camera.to_world, Vec3(start.x, start.y, 0)) + step * camera.near_clip
+    time, pose = 0.0, camera.motion.start
+    if MOTION:
+        time = clamp(lerp(camera.shutter.x, camera.shutter.y, time_u), 0.0, 1.0)
+        pose = pose_at(camera.motion, time)
+    step = to_world(pose.axes, Vec3(slope.x, slope.y, 1))
+    origin = transform_point(pose, Vec3(start.x, start.y, 0)) + step * camera.near_clip
     stride = length(step)
-    return Ray(origin, step / stride, stride * (camera.far_clip - camera.near_clip)), weight_x * weight_y
+    limit = stride * (camera.far_clip - camera.near_clip)
+    return Ray(origin, step / stride, limit, time=time), weight_x * weight_y

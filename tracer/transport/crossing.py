@@ -6,15 +6,12 @@ through a gap is weighted as if the gap were not there (Pharr et al. 2023, secti
 
 from tracer.lanes import (
     INFINITY,
-    ONE,
-    ZERO,
     Color,
     Float,
     Int,
     Mask,
     Record,
     Vec2,
-    Vec3,
     bits_of,
     dot,
     floor,
@@ -27,40 +24,18 @@ from tracer.lanes import (
 )
 from tracer.samplers.hashing import below_one, derive, to_unit
 from tracer.transport.dimensions import VertexNumbers
-from tracer.transport.estimator import Path, is_lit, leaving
+from tracer.transport.estimator import dimmed, is_lit, leaving, media_towards
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray, SurfacePoint
 from tracer.transport.geometry.tracing import surface_at
 from tracer.transport.materials.gaps import NO_WAY, GapQuery
 from tracer.transport.materials.library import shading_at
-from tracer.transport.packing import UNLIMITED, PackedScene
+from tracer.transport.packing import PackedScene
+from tracer.transport.paths import Path, Shadow, Trail
+from tracer.transport.switches import MEDIA
 from tracer.transport.textures import site_of
 
 FRESH_BITS = 2.0**-12
 """Each choice uses up some of a number's digits, so those below this are renewed."""
-
-
-class ShadowTrail(Record):
-    """What a shadow ray remembers from one surface to the next."""
-
-    crossings: Int = 0
-    """How many it may still make."""
-    openness: Float = 1.0
-
-
-class Trail(Record):
-    """What a path remembers of the gaps since its last vertex."""
-
-    crossings: Int = 0
-    start: Vec3 = Vec3(0, 0, 0)
-    bounce_u: Vec2 = Vec2(0, 0)
-    """What the crossings have left of the next vertex's numbers. Negative where they take their own."""
-    openness: Float = 1.0
-    """The least transparency among the masks crossed whose gaps line up."""
-    shadow: ShadowTrail = ShadowTrail()
-    """Of the latest shadow ray."""
-
-
-NO_TRAIL = Trail()
 
 
 class Meeting(Record):
@@ -73,7 +48,6 @@ class Meeting(Record):
     crosses: Mask
     onward_ray: Ray
     onward_path: Path
-    trail: Trail
 
 
 @kernel
@@ -107,14 +81,10 @@ def _renewed(u: Vec2, crossings: Int) -> Vec2:
 
 
 @kernel
-def meet(
-    scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers, trail: Trail, active: Mask
-) -> Meeting:
+def meet(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers, active: Mask) -> Meeting:
     """Decide whether the path passes. At the greatest depth it has no numbers, and passes dimmed."""
-    surface, start = (
-        surface_at(scene.geometry, ray, hit, active),
-        select(trail.crossings > 0, trail.start, ray.origin),
-    )
+    surface, trail = surface_at(scene.geometry, ray, hit, active), path.trail
+    start = select(trail.crossings > 0, trail.start, ray.origin)
     bounce_u = select((trail.crossings > 0) & (trail.bounce_u.x >= 0), trail.bounce_u, u.bounce)
     appearance, scatters = scene.appearances[surface.shape], path.depth < scene.max_depth
     dims = ~scatters & ~scene.crossings_count
@@ -126,51 +96,39 @@ def meet(
     )
     is_gap = dims | (scatters & (shading.material.kind == scene.materials.gap_kind))
     weight = select(dims, clear, shading.tint)
-    onward = replace(path, throughput=path.throughput * weight)
-    if scene.crossings_count:
-        onward = replace(onward, depth=path.depth + 1, point=replace(path.point, held=u.held))
-    crosses = active & is_gap & is_lit(onward.throughput)
 
-    travelled = dot(ray.origin - start, ray.direction) / dot(ray.direction, ray.direction)
     left_u = Vec2(-1, 0) if scene.crossings_count else _renewed(shading.u, trail.crossings)
-    allowed = select(scene.crossings_count, scene.max_depth - path.depth - 1, UNLIMITED)
+    onward = replace(
+        path, throughput=path.throughput * weight, trail=Trail(trail.crossings + 1, start, left_u, openness)
+    )
+    if scene.crossings_count:
+        onward = replace(
+            onward, depth=path.depth + 1, point=replace(path.point, held=u.held), distance_u=u.distance
+        )
+    if MEDIA:
+        onward = replace(onward, media=media_towards(scene, surface, ray, path.media, ray.direction))
+    travelled = dot(ray.origin - start, ray.direction) / dot(ray.direction, ray.direction)
     return Meeting(
         replace(ray, origin=start),
         replace(hit, distance=hit.distance + travelled),
         replace(u, bounce=bounce_u),
-        crosses,
-        leaving(surface, hit, ray.direction, INFINITY),
+        active & is_gap & is_lit(onward.throughput),
+        leaving(surface, hit, ray.direction, INFINITY, ray.time),
         onward,
-        Trail(
-            select(crosses, trail.crossings + 1, 0),
-            start,
-            left_u,
-            select(crosses, openness, 1.0),
-            ShadowTrail(allowed),
-        ),
     )
-
-
-class Passage(Record):
-    """A shadow ray as far as the nearest surface."""
-
-    arrives: Color
-    """The share of the light that reaches the ray's end, if no surface is in the way."""
-    passes: Color
-    """The share that gets through the surface."""
-    rest: Ray
-    trail: ShadowTrail
 
 
 @kernel
-def shadow_passage(scene: PackedScene, ray: Ray, hit: Hit, trail: ShadowTrail, active: Mask) -> Passage:
-    struck = active & (hit.primitive != NOTHING) & (trail.crossings > 0)
+def shadow_crossing(
+    scene: PackedScene, ray: Ray, hit: Hit, shadow: Shadow, active: Mask
+) -> tuple[Ray, Shadow]:
+    """What is left of a shadow ray behind the surface that it has hit. It has no light unless it passes."""
+    struck = active & (hit.primitive != NOTHING) & (shadow.crossings > 0)
     surface = surface_at(scene.geometry, ray, hit, struck)
     usual = _transparency(scene, surface, ray, struck)
-    clear, openness = _behind_others(scene, surface.shape, usual, trail.openness)
-    return Passage(
-        select(active & (hit.primitive == NOTHING), ONE, ZERO),
-        select(struck, clear, ZERO),
-        leaving(surface, hit, ray.direction, ray.limit - hit.distance),
-        ShadowTrail(trail.crossings - 1, openness),
-    )
+    clear, openness = _behind_others(scene, surface.shape, usual, shadow.openness)
+    light = select(struck & is_lit(clear), dimmed(scene, ray, hit, shadow) * clear, 0.0)
+    onward = replace(shadow, light=light, crossings=shadow.crossings - 1, openness=openness)
+    if MEDIA:
+        onward = replace(onward, media=media_towards(scene, surface, ray, shadow.media, ray.direction))
+    return leaving(surface, hit, ray.direction, ray.limit - hit.distance, ray.time), onward

@@ -4,14 +4,15 @@ A driver only schedules these steps. For one path they are:
 
     ray, path = start(...)
     while the path is alive:
-        trace the ray, and stop unless what it finds `matters`
+        trace the ray, let it `travel` through its medium, and stop unless what it finds `matters`
         if it `passes_through`:  go on with the `rest_of` the ray
         if it hits nothing:  light += miss(...), and stop
         step = advance(..., the `vertex_numbers` for the path's depth)
-        light += step.emission + step.direct * transmittance(what step.shadow_ray hits)
+        light += step.emission + unshadowed(step.shadow, what step.shadow_ray hits)
         ray, path = step.ray, step.path
 
-In a scene with cut-outs, `crossing.py` comes before `advance`, and takes the shadow rays.
+In a scene with cut-outs, `crossing.py` comes before `advance`, and takes shadow rays further.
+A point at which a medium scatters is a vertex like any other, whose material is the phase function.
 """
 
 from tracer.lanes import (
@@ -29,6 +30,7 @@ from tracer.lanes import (
     bits_of,
     kernel,
     largest,
+    length,
     minimum,
     replace,
     select,
@@ -53,7 +55,10 @@ from tracer.transport.lights.lighting import sample_light
 from tracer.transport.lights.sky import SkyQuery
 from tracer.transport.materials.base import CAMERA_PDF, Bounce, Evaluation, is_delta
 from tracer.transport.materials.library import scatter
-from tracer.transport.packing import PackedScene, is_lamp
+from tracer.transport.media import free_flight, innermost, media_beyond, medium_transmittance
+from tracer.transport.packing import UNLIMITED, PackedScene, is_lamp
+from tracer.transport.paths import NO_TRAIL, Path, Shadow
+from tracer.transport.switches import GAPS, MEDIA
 
 ROULETTE_THROUGHPUT = 0.25
 """Dimmer paths play roulette. Boosting survivors all the way to 1 would cost more in noise than it saves."""
@@ -66,29 +71,13 @@ SHADOW_REACH = 1 - 4 * ROUNDING
 """Shadow rays stop just short of the light, which would otherwise shadow itself."""
 
 
-class Path(Record):
-    """What a path carries besides its ray."""
-
-    number: Int
-    """The driver's name for it."""
-    point: SamplePoint
-    throughput: Color
-    roulette_u: Float
-    depth: Int = 1
-    """Which of its segments the ray is. The vertex at the ray's end has the same number."""
-    pdf: Float = CAMERA_PDF
-    """Of the ray's direction."""
-    eta: Float = 1.0
-    """The product of the refractions so far."""
-
-
 class Step(Record):
     """What happens at one vertex."""
 
     emission: Color
     """Light that the path has run into."""
-    direct: Color
-    """Light that arrives from a lamp, before the shadow ray's transmittance."""
+    shadow: Shadow
+    """Light that arrives from a lamp, if this ray is clear."""
     shadow_ray: Ray
     ray: Ray
     path: Path
@@ -108,10 +97,17 @@ def power_heuristic(pdf: Float, other_pdf: Float) -> Float:
 
 
 @kernel
-def leaving(surface: SurfacePoint, hit: Hit, direction: Vec3, limit: Float) -> Ray:
+def leaving(surface: SurfacePoint, hit: Hit, direction: Vec3, limit: Float, time: Float) -> Ray:
     """A ray skips the triangle that it leaves, unless instances share that triangle's number."""
     source = select(hit.instance == NOTHING, hit.primitive, NOTHING)
-    return Ray(step_off(surface, direction), direction, limit, source)
+    return Ray(step_off(surface, direction), direction, limit, source, time)
+
+
+@kernel
+def media_towards(scene: PackedScene, surface: SurfacePoint, ray: Ray, stack: UInt, direction: Vec3) -> UInt:
+    """Those of a ray that leaves the surface to which `ray` has come."""
+    boundary = scene.appearances[surface.shape].boundary
+    return media_beyond(scene.media, boundary, surface, stack, ray.direction, direction)
 
 
 # Leaving the camera
@@ -120,8 +116,25 @@ def leaving(surface: SurfacePoint, hit: Hit, direction: Vec3, limit: Float) -> R
 @kernel
 def start(scene: PackedScene, sampling: Sampling, number: Int, pixel: UInt, index: UInt) -> tuple[Ray, Path]:
     u = camera_numbers(sampling, SamplePoint(pixel, index))
-    ray, weight = camera_ray(scene.camera, pixel, u.film, u.lens)
-    return ray, Path(number, SamplePoint(pixel, index, u.held), ONE * weight, u.roulette + HALF_A_STEP)
+    ray, weight = camera_ray(scene.camera, pixel, u.film, u.lens, u.time)
+    path = Path(number, SamplePoint(pixel, index, u.held), ONE * weight, u.roulette + HALF_A_STEP)
+    return ray, replace(path, media=scene.media.around_camera, distance_u=u.distance)
+
+
+# Along a segment
+
+
+@kernel
+def travel(scene: PackedScene, hit: Hit, path: Path) -> tuple[Hit, Path]:
+    """Dim the path by its medium, which may scatter it before it gets to the hit."""
+    medium, may_scatter = innermost(scene.media, path.media), path.depth < scene.max_depth
+    flight = free_flight(
+        scene.media.rows[medium], path.throughput, hit.distance, path.distance_u, may_scatter
+    )
+    return (
+        select(flight.scatters, Hit(flight.distance, scene.geometry.primitive_count + medium), hit),
+        replace(path, throughput=path.throughput * flight.weight, distance_u=flight.u),
+    )
 
 
 @kernel
@@ -133,7 +146,7 @@ def _cannot_see_lights(scene: PackedScene, path: Path) -> Mask:
 def matters(scene: PackedScene, hit: Hit, path: Path) -> Mask:
     """Whether the end of this segment can give any light. At the greatest depth only emitters can."""
     sees_sky = scene.lighting.has_sky & ~_cannot_see_lights(scene, path)
-    may_shine = is_lamp(scene, hit) | (path.depth < scene.max_depth) | scene.has_gaps
+    may_shine = is_lamp(scene, hit) | (path.depth < scene.max_depth) | GAPS
     return select(hit.primitive == NOTHING, sees_sky, may_shine) & (path.depth <= scene.max_depth)
 
 
@@ -146,7 +159,8 @@ def passes_through(scene: PackedScene, hit: Hit, path: Path) -> Mask:
 @kernel
 def rest_of(scene: PackedScene, ray: Ray, hit: Hit, active: Mask) -> Ray:
     """The same segment goes on behind the surface, so passing through costs no depth."""
-    return leaving(surface_at(scene.geometry, ray, hit, active), hit, ray.direction, ray.limit - hit.distance)
+    surface = surface_at(scene.geometry, ray, hit, active)
+    return leaving(surface, hit, ray.direction, ray.limit - hit.distance, ray.time)
 
 
 # Light that a ray runs into
@@ -187,17 +201,29 @@ def _direct_light(path: Path, light: LightSample, bsdf: Evaluation) -> Color:
 
 
 @kernel
-def _shadow_ray(surface: SurfacePoint, hit: Hit, light: LightSample) -> Ray:
-    endless = leaving(surface, hit, light.direction, INFINITY)
+def _shadow_ray(scene: PackedScene, surface: SurfacePoint, hit: Hit, light: LightSample, time: Float) -> Ray:
+    endless = leaving(surface, hit, light.direction, INFINITY, time)
+    if MEDIA:
+        endless = replace(endless, limit=select(light.can_be_hit, INFINITY, scene.lighting.sun_distance))
     return select(
         light.is_endless, endless, replace(endless, direction=light.end - endless.origin, limit=SHADOW_REACH)
     )
 
 
 @kernel
-def transmittance(shadow_hit: Hit) -> Color:
-    """The share of the light that gets along a shadow ray, in a scene without gaps."""
-    return select(shadow_hit.distance == BLOCKED, ZERO, ONE)
+def dimmed(scene: PackedScene, ray: Ray, hit: Hit, shadow: Shadow) -> Color:
+    """What the medium leaves of a shadow ray's light, as far as the hit."""
+    if MEDIA:
+        return shadow.light * medium_transmittance(
+            scene.media, shadow.media, hit.distance * length(ray.direction)
+        )
+    return shadow.light
+
+
+@kernel
+def unshadowed(scene: PackedScene, ray: Ray, hit: Hit, shadow: Shadow) -> Color:
+    is_clear = (hit.distance != BLOCKED) & (hit.primitive == NOTHING) if GAPS else hit.distance != BLOCKED
+    return select(is_clear, dimmed(scene, ray, hit, shadow), 0.0)
 
 
 # Going on
@@ -212,6 +238,8 @@ def _bounced(path: Path, bounce: Bounce, u: VertexNumbers) -> Path:
         depth=path.depth + 1,
         pdf=bounce.pdf,
         eta=path.eta * bounce.eta,
+        trail=NO_TRAIL,
+        distance_u=u.distance,
     )
 
 
@@ -253,7 +281,7 @@ def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers
     if any(on_lamp):
         emission = _emission(scene, appearance.light, surface, ray, path)
     if not any(scatters):
-        return Step(emission, ZERO, ray, ray, path, False)
+        return Step(emission, Shadow(ZERO, path.number), ray, ray, path, False)
 
     # A rough interface makes one more choice after its direction. A hash serves, so no dimension is spent.
     spare_u = to_unit(mix(bits_of(u.bounce.x) + mix(bits_of(u.bounce.y))))
@@ -263,12 +291,16 @@ def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers
     bsdf = scatter(
         scene.materials, appearance.material, surface, wo, light.direction, u.bounce, spare_u, active
     )
-    direct = _direct_light(path, light, bsdf.evaluation)
+    crossings = select(scene.crossings_count, scene.max_depth - path.depth - 1, UNLIMITED)
+    shadow = Shadow(_direct_light(path, light, bsdf.evaluation), path.number, crossings)
 
     onward = _bounced(path, bsdf.bounce, u)
+    if MEDIA:
+        shadow = replace(shadow, media=media_towards(scene, surface, ray, path.media, light.direction))
+        onward = replace(onward, media=media_towards(scene, surface, ray, path.media, bsdf.bounce.wi))
     alive = scatters & is_lit(onward.throughput)
     if any(scatters & (path.depth >= ROULETTE_DEPTH)):
         onward, survives = _roulette(onward, bsdf.bounce, path.depth)
         alive &= survives
-    next_ray = leaving(surface, hit, bsdf.bounce.wi, INFINITY)
-    return Step(emission, direct, _shadow_ray(surface, hit, light), next_ray, onward, alive)
+    next_ray = leaving(surface, hit, bsdf.bounce.wi, INFINITY, ray.time)
+    return Step(emission, shadow, _shadow_ray(scene, surface, hit, light, ray.time), next_ray, onward, alive)

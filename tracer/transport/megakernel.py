@@ -1,14 +1,16 @@
 """Tracing paths as a GPU likes it: each thread follows one path at a time, from the camera to its end."""
 
-from tracer.lanes import ONE, UP, ZERO, Bundle, Color, Table, Thread, kernel, select
+from tracer.lanes import UP, ZERO, Bundle, Color, Table, Thread, kernel, select
 from tracer.transport import estimator
-from tracer.transport.crossing import NO_TRAIL, ShadowTrail, meet, shadow_passage
+from tracer.transport.crossing import meet, shadow_crossing
 from tracer.transport.dimensions import SamplePoint, Sampling, vertex_numbers
-from tracer.transport.estimator import Path, is_lit
+from tracer.transport.estimator import is_lit
 from tracer.transport.geometry.descent import Stacks, new_stacks, trace_alone
 from tracer.transport.geometry.rays import NOTHING, Ray
 from tracer.transport.jobs import Deposit, Job, add_to_pixel, keep_samples, pixel_and_index
 from tracer.transport.packing import PackedScene
+from tracer.transport.paths import Path, Shadow
+from tracer.transport.switches import GAPS, MEDIA
 
 NO_RAY, NO_PATH = Ray(ZERO, UP), Path(0, SamplePoint(0, 0), ZERO, 0.0)
 
@@ -23,31 +25,28 @@ def new_workspace(scene: PackedScene, paths: int, threads: int) -> Workspace:
 
 
 @kernel
-def _transmittance(
-    scene: PackedScene, work: Workspace, thread: Thread, ray: Ray, trail: ShadowTrail
-) -> Color:
-    share = ONE
-    while True:
-        hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, not scene.has_gaps)
-        if not scene.has_gaps:
-            return estimator.transmittance(hit)
-        passage = shadow_passage(scene, ray, hit, trail, True)
-        if not is_lit(passage.passes):
-            return share * passage.arrives
-        share, ray, trail = share * passage.passes, passage.rest, passage.trail
+def _cast_shadow(scene: PackedScene, work: Workspace, thread: Thread, ray: Ray, shadow: Shadow) -> Color:
+    while is_lit(shadow.light):
+        hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, not GAPS)
+        if not GAPS or hit.primitive == NOTHING:
+            return estimator.unshadowed(scene, ray, hit, shadow)
+        ray, shadow = shadow_crossing(scene, ray, hit, shadow, True)
+    return ZERO
 
 
 @kernel
 def follow_paths(scene: PackedScene, sampling: Sampling, work: Workspace, job: Job, thread: Thread) -> None:
     """One loop serves all of a thread's paths, so it never waits for its neighbours' paths to end."""
     number, light, alive = thread.number, ZERO, False
-    ray, path, trail = NO_RAY, NO_PATH, NO_TRAIL
+    ray, path = NO_RAY, NO_PATH
     while number < len(job.pixels) * job.samples:
         if not alive:
             pixel, index = pixel_and_index(job, number)
             ray, path = estimator.start(scene, sampling, number, pixel, index)
-            light, trail = ZERO, NO_TRAIL
+            light = ZERO
         hit = trace_alone(scene.geometry, work.stacks, thread.number, ray, False)
+        if MEDIA:
+            hit, path = estimator.travel(scene, hit, path)
         matters, alive = estimator.matters(scene, hit, path), False
         if matters and estimator.passes_through(scene, hit, path):
             ray, alive = estimator.rest_of(scene, ray, hit, True), True
@@ -56,9 +55,9 @@ def follow_paths(scene: PackedScene, sampling: Sampling, work: Workspace, job: J
         elif matters:
             u = vertex_numbers(sampling, path.point, path.depth)
             crosses, onward_ray, onward_path = False, ray, path
-            if scene.has_gaps:
-                meeting = meet(scene, ray, hit, path, u, trail, True)
-                ray, hit, u, trail = meeting.ray, meeting.hit, meeting.u, meeting.trail
+            if GAPS:
+                meeting = meet(scene, ray, hit, path, u, True)
+                ray, hit, u = meeting.ray, meeting.hit, meeting.u
                 crosses, onward_ray, onward_path = (
                     bool(meeting.crosses),
                     meeting.onward_ray,
@@ -66,9 +65,7 @@ def follow_paths(scene: PackedScene, sampling: Sampling, work: Workspace, job: J
                 )
             step = estimator.advance(scene, ray, hit, path, u, True)
             light += step.emission
-            if is_lit(step.direct):
-                transmittance = _transmittance(scene, work, thread, step.shadow_ray, trail.shadow)
-                light += select(is_lit(transmittance), step.direct * transmittance, 0.0)
+            light += _cast_shadow(scene, work, thread, step.shadow_ray, step.shadow)
             ray, path = select(crosses, onward_ray, step.ray), select(crosses, onward_path, step.path)
             alive = crosses or bool(step.alive)
         if not alive:

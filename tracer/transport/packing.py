@@ -3,17 +3,22 @@
 import dataclasses
 from typing import Any
 
+import numpy as np
+
 from tracer import scene as model
-from tracer.lanes import Bundle, Int, Mask, Record, Table, current_target, kernel
+from tracer.lanes import Bundle, Int, Mask, Record, Switch, Table, current_target, kernel
 from tracer.scene.shapes import AnySurface
 from tracer.transport.camera import PackedCamera, pack_camera
 from tracer.transport.geometry.grading import details_of
 from tracer.transport.geometry.meshes import cube_as_mesh
 from tracer.transport.geometry.rays import NOTHING, Hit
-from tracer.transport.geometry.world import Geometry, pack_world
+from tracer.transport.geometry.world import Geometry, Placed, pack_world
 from tracer.transport.lights.lighting import Lighting, pack_lighting
+from tracer.transport.materials.gaps import NO_WAY
 from tracer.transport.materials.layers import LAYERED, MaterialLink
 from tracer.transport.materials.library import MaterialLibrary, Materials
+from tracer.transport.media import Boundary, Media, MediumSet
+from tracer.transport.switches import GAPS, MEDIA, MOTION
 from tracer.transport.texture_set import TextureSet
 
 GREY, BLACK = model.Diffuse(), model.Diffuse(reflectance=(0, 0, 0))
@@ -26,6 +31,7 @@ class Appearance(Record):
     takes_light: Mask
     first_gap_factor: Int
     lines_up: Mask
+    boundary: Boundary
 
 
 class PackedScene(Bundle):
@@ -33,8 +39,9 @@ class PackedScene(Bundle):
     geometry: Geometry
     materials: Materials
     lighting: Lighting
+    media: Media
     appearances: Table[Appearance]
-    """Of each shape."""
+    """Of each shape, and then of each medium."""
     routes: Table[Int]
     """For each primitive: `queue_of` and `is_lamp` in one word, since a scene may have millions."""
     queue_count: Int
@@ -42,6 +49,12 @@ class PackedScene(Bundle):
     hide_emitters: Mask
     has_gaps: Mask
     crossings_count: Mask
+    has_motion: Mask
+
+    @property
+    def switches(self) -> list[Switch]:
+        needs = {GAPS: self.has_gaps, MEDIA: len(self.media.rows), MOTION: self.has_motion}
+        return [switch for switch, is_needed in needs.items() if is_needed]
 
 
 @kernel
@@ -55,17 +68,28 @@ def is_lamp(scene: PackedScene, hit: Hit) -> Mask:
     return (scene.routes[hit.primitive] & 1) != 0
 
 
-def _flatten(scene: model.Scene) -> tuple[list[AnySurface], list[range], list]:
-    """The shapes, the range that each group has in them, and each instance's group and matrix."""
-    shapes = [shape for shape in scene.shapes if not isinstance(shape, model.Instance)]
+def _as_instance(shape: AnySurface) -> model.Instance:
+    """A mirror stays with the shape, since it turns a mesh inside out and an instance not."""
+    mirror = model.scale((1, 1, np.sign(np.linalg.det(shape.transform))))
+    group = model.Group(shapes=(shape.model_copy(update={"transform": mirror, "end_transform": None}),))
+    return model.Instance(
+        group=group, transform=shape.transform @ mirror, end_transform=shape.end_transform @ mirror
+    )
+
+
+def _flatten(scene: model.Scene) -> tuple[list[AnySurface], list[range], list[Placed]]:
+    """The shapes, the range that each group has in them, and the instances. What moves is an instance."""
+    parts = [_as_instance(s) if not isinstance(s, model.Instance) and s.moves else s for s in scene.shapes]
+    shapes = [shape for shape in parts if not isinstance(shape, model.Instance)]
     groups, numbers, instances = [range(len(shapes))], dict[int, int](), []
-    for instance in scene.shapes:
+    for instance in parts:
         if isinstance(instance, model.Instance):
             if id(instance.group) not in numbers:
                 numbers[id(instance.group)] = len(groups)
                 groups.append(range(len(shapes), len(shapes) + len(instance.group.shapes)))
                 shapes.extend(instance.group.shapes)
-            instances.append((numbers[id(instance.group)], instance.transform))
+            end = instance.end_transform if instance.moves else None
+            instances.append(Placed(numbers[id(instance.group)], instance.transform, end))
     return shapes, groups, instances
 
 
@@ -76,20 +100,28 @@ def _view(scene: model.Scene) -> dict[str, Any]:
         "max_depth": max_depth,
         "hide_emitters": scene.hide_emitters,
         "crossings_count": scene.crossings_count,
+        "has_motion": scene.has_motion,
+        "media": MediumSet(scene).packed(),
     }
 
 
 def pack_scene(scene: model.Scene, node_width: int | None = None) -> PackedScene:
     shapes, groups, instances = _flatten(scene)
     textures = TextureSet(scene.parts())
-    library, rows, lights = MaterialLibrary(textures), [], 0
+    library, media, rows, lights = MaterialLibrary(textures), MediumSet(scene), [], 0
     for shape in shapes:
         emits = shape.emission is not None
         material = shape.material or (BLACK if emits else GREY)
         link, light = library.link(material), lights if emits else NOTHING
         gap_factor, lines_up = library.gaps.first_factor(material), getattr(material, "lines_up", False)
-        rows.append(Appearance(link, light, library.takes_light(material), gap_factor, lines_up))
+        rows.append(
+            Appearance(
+                link, light, library.takes_light(material), gap_factor, lines_up, media.boundary(shape)
+            )
+        )
         lights += emits
+    no_boundary = Boundary(NOTHING, NOTHING)
+    rows += [Appearance(library.link(m), NOTHING, True, NO_WAY, False, no_boundary) for m in media.members]
     materials, appearances = library.packed(), Table.of(Appearance, rows)
 
     with_uv = textures.in_use or library.needs_tangents
@@ -107,7 +139,7 @@ def pack_scene(scene: model.Scene, node_width: int | None = None) -> PackedScene
         materials=materials,
         lighting=pack_lighting(scene, shapes, world, textures),
         appearances=appearances,
-        routes=Table(routes[world.shape_of_primitive]).frozen(),
+        routes=Table(np.append(routes[world.shape_of_primitive], routes[len(shapes) :])).frozen(),
         has_gaps=bool(library.gaps),
         queue_count=len(materials.kinds) + 1,
         **_view(scene),

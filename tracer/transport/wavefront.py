@@ -8,6 +8,7 @@ from tracer.lanes import (
     MAX_LANES,
     Bundle,
     Color,
+    Float,
     Int,
     Mask,
     Queue,
@@ -29,14 +30,16 @@ from tracer.lanes import (
     to_int,
 )
 from tracer.transport import estimator
-from tracer.transport.crossing import NO_TRAIL, Trail, meet, shadow_passage
+from tracer.transport.crossing import meet, shadow_crossing
 from tracer.transport.dimensions import Sampling, VertexNumbers, vertex_numbers
-from tracer.transport.estimator import Path, is_lit
+from tracer.transport.estimator import is_lit
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
 from tracer.transport.geometry.tracing import Tracing, new_tracing, prefetch_surface, trace
 from tracer.transport.geometry.traversal import MAX_RAYS
 from tracer.transport.jobs import Deposit, Job, add_to_pixel, keep_samples, pixel_and_index
 from tracer.transport.packing import UNLIMITED, PackedScene, queue_of
+from tracer.transport.paths import Path, Shadow
+from tracer.transport.switches import GAPS, MEDIA, MOTION
 
 WAVE = MAX_RAYS
 QUEUE_STRIDE = WAVE + MAX_LANES
@@ -49,11 +52,12 @@ class Arrival(Record):
     """Of the ray. Its other fields are spent, and each word costs time to move."""
     hit: Hit
     path: Path
+    time: Float = MOTION.field(0.0)
 
 
 @kernel
 def _ray_to(arrival: Arrival) -> Ray:
-    return Ray(arrival.origin, arrival.direction)
+    return Ray(arrival.origin, arrival.direction, time=arrival.time)
 
 
 class Wave(Bundle):
@@ -66,11 +70,9 @@ class Wave(Bundle):
     numbers: Queue[VertexNumbers]
     queue_ends: Table[Int]
     shadow_rays: Queue[Ray]
-    pending: Queue[Deposit]
+    shadows: Queue[Shadow]
     radiance: Table[Deposit]
     tracing: Tracing
-    trails: Table[Trail]
-    """By the path's number. Only a scene with gaps touches them."""
 
 
 def new_wave(scene: PackedScene) -> Wave:
@@ -82,10 +84,9 @@ def new_wave(scene: PackedScene) -> Wave:
         numbers=Queue.zeros(VertexNumbers, WAVE),
         queue_ends=Table.zeros(Int, scene.queue_count),
         shadow_rays=Queue.zeros(Ray, WAVE),
-        pending=Queue.zeros(Deposit, WAVE),
+        shadows=Queue.zeros(Shadow, WAVE),
         radiance=Table.zeros(Deposit, WAVE),
         tracing=new_tracing(scene.geometry),
-        trails=Table.zeros(Trail, WAVE),
     )
 
 
@@ -106,8 +107,14 @@ def _start(scene: PackedScene, sampling: Sampling, wave: Wave, job: Job, first: 
         store_batch(wave.paths, start, path)
     for number in range(count):
         wave.radiance[number] = Deposit(Color(0, 0, 0), 0)
-    for number in range(count if scene.has_gaps else 0):
-        wave.trails[number] = NO_TRAIL
+
+
+@routine
+def _travel(scene: PackedScene, wave: Wave, count: Int) -> None:
+    for start in range(0, count, lane_count()):
+        hit, path = estimator.travel(scene, batch_at(wave.tracing.hits, start), batch_at(wave.paths, start))
+        store_batch(wave.tracing.hits, start, hit)
+        store_batch(wave.paths, start, path)
 
 
 @routine
@@ -128,10 +135,8 @@ def _sort(scene: PackedScene, wave: Wave, count: Int) -> Int:
         wave.queue_ends[queue] = queue * QUEUE_STRIDE
     escaped, onward = 0, to_int(0)
     for start in range(0, count, lane_count()):
-        ray = batch_at(wave.rays, start)
-        arrival = Arrival(
-            ray.origin, ray.direction, batch_at(wave.tracing.hits, start), batch_at(wave.paths, start)
-        )
+        ray, hit = batch_at(wave.rays, start), batch_at(wave.tracing.hits, start)
+        arrival = Arrival(ray.origin, ray.direction, hit, batch_at(wave.paths, start), ray.time)
         active = (start + lane_index() < count) & estimator.matters(scene, arrival.hit, arrival.path)
         missed, own_queue = arrival.hit.primitive == NOTHING, queue_of(scene, arrival.hit)
         passing = active & estimator.passes_through(scene, arrival.hit, arrival.path)
@@ -183,10 +188,9 @@ def _meet_gaps(scene: PackedScene, wave: Wave, first: int, end: Int, alive: Int)
     for start in range(first, end, lane_count()):
         arrival, active = batch_at(wave.arrivals, start), start + lane_index() < end
         path, u = arrival.path, batch_at(wave.numbers, start - first)
-        meeting = meet(scene, _ray_to(arrival), arrival.hit, path, u, wave.trails[path.number], active)
+        meeting = meet(scene, _ray_to(arrival), arrival.hit, path, u, active)
         store_batch(wave.arrivals, start, replace(arrival, origin=meeting.ray.origin, hit=meeting.hit))
         store_batch(wave.numbers, start - first, meeting.u)
-        store_rows(wave.trails, path.number, meeting.trail, active)
         push(wave.rays, alive, meeting.onward_ray, meeting.crosses)
         alive = push(wave.paths, alive, meeting.onward_path, meeting.crosses)
     return alive
@@ -199,16 +203,16 @@ def _shade(scene: PackedScene, sampling: Sampling, wave: Wave, alive: Int) -> tu
     for queue in range(scene.queue_count):
         first, end = queue * QUEUE_STRIDE, wave.queue_ends[queue]
         _draw_numbers(scene, sampling, wave, first, end)
-        if scene.has_gaps:
+        if GAPS:
             alive = _meet_gaps(scene, wave, first, end, alive)
         for start in range(first, end, lane_count()):
             arrival, active = batch_at(wave.arrivals, start), start + lane_index() < end
             u = batch_at(wave.numbers, start - first)
             step = estimator.advance(scene, _ray_to(arrival), arrival.hit, arrival.path, u, active)
             _deposit(wave, arrival.path.number, step.emission, active & is_lit(step.emission))
-            lit = active & is_lit(step.direct)
+            lit = active & is_lit(step.shadow.light)
             push(wave.shadow_rays, shadows, step.shadow_ray, lit)
-            shadows = push(wave.pending, shadows, Deposit(step.direct, arrival.path.number), lit)
+            shadows = push(wave.shadows, shadows, step.shadow, lit)
             push(wave.rays, alive, step.ray, step.alive)
             alive = push(wave.paths, alive, step.path, step.alive)
     return alive, shadows
@@ -216,31 +220,19 @@ def _shade(scene: PackedScene, sampling: Sampling, wave: Wave, alive: Int) -> tu
 
 @routine
 def _cast_shadows(scene: PackedScene, wave: Wave, count: Int) -> None:
-    trace(scene.geometry, wave.tracing, wave.shadow_rays, count, True)
-    for start in range(0, count, lane_count()):
-        pending, active = batch_at(wave.pending, start), start + lane_index() < count
-        transmittance = estimator.transmittance(batch_at(wave.tracing.hits, start))
-        _deposit(wave, pending.number, pending.light * transmittance, active & is_lit(transmittance))
-
-
-@routine
-def _cast_shadows_through_gaps(scene: PackedScene, wave: Wave, count: Int) -> None:
-    """From one surface to the next. The rays that go on overwrite only entries that have been dealt with."""
+    """Through gaps they go from surface to surface, and overwrite only entries that have been dealt with."""
     while count > 0:
-        trace(scene.geometry, wave.tracing, wave.shadow_rays, count, False)
+        trace(scene.geometry, wave.tracing, wave.shadow_rays, count, not GAPS)
         onward = to_int(0)
         for start in range(0, count, lane_count()):
-            pending, hit = batch_at(wave.pending, start), batch_at(wave.tracing.hits, start)
-            trail, active = wave.trails[pending.number], start + lane_index() < count
-            passage = shadow_passage(scene, batch_at(wave.shadow_rays, start), hit, trail.shadow, active)
-            _deposit(wave, pending.number, pending.light * passage.arrives, is_lit(passage.arrives))
-            passes = is_lit(passage.passes)
-            if any(passes):
-                store_rows(wave.trails, pending.number, replace(trail, shadow=passage.trail), passes)
-                push(wave.shadow_rays, onward, passage.rest, passes)
-                onward = push(
-                    wave.pending, onward, replace(pending, light=pending.light * passage.passes), passes
-                )
+            ray, hit = batch_at(wave.shadow_rays, start), batch_at(wave.tracing.hits, start)
+            shadow, active = batch_at(wave.shadows, start), start + lane_index() < count
+            light = estimator.unshadowed(scene, ray, hit, shadow)
+            _deposit(wave, shadow.number, light, active & is_lit(light))
+            if GAPS:
+                ray, shadow = shadow_crossing(scene, ray, hit, shadow, active)
+                push(wave.shadow_rays, onward, ray, is_lit(shadow.light))
+                onward = push(wave.shadows, onward, shadow, is_lit(shadow.light))
         count = onward
 
 
@@ -265,10 +257,9 @@ def trace_paths(scene: PackedScene, sampling: Sampling, wave: Wave, job: Job) ->
         alive = count
         while alive > 0:
             trace(scene.geometry, wave.tracing, wave.rays, alive, False)
+            if MEDIA:
+                _travel(scene, wave, alive)
             alive = _sort(scene, wave, alive)
             alive, shadows = _shade(scene, sampling, wave, alive)
-            if scene.has_gaps:
-                _cast_shadows_through_gaps(scene, wave, shadows)
-            else:
-                _cast_shadows(scene, wave, shadows)
+            _cast_shadows(scene, wave, shadows)
         _develop(wave, job, first, count)

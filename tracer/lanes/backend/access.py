@@ -22,6 +22,7 @@ from tracer.lanes.backend.shuffles import (
 from tracer.lanes.backend.types import ELEMENTS, I32, I64, POINTER, Handle, Value, common_width, lanes_of
 from tracer.lanes.containers import CACHE_LINE, QUEUE_LENGTH, Blocks, Queue, Table
 from tracer.lanes.convention import struct_dtype
+from tracer.lanes.switches import switches_of
 from tracer.lanes.values import Kind, Layout, is_layout, kinds, layout_of, members, row_dtype
 
 ADDRESS = 8
@@ -96,6 +97,12 @@ class _Opened:
 
     def at(self, index: Value) -> ir.Value:
         return self.emit.offset(self.data, self.emit.builder.mul(self.emit.index(index), I64(self.step)))
+
+    def carried(self, index: Value) -> dict[int, ir.Value]:
+        """The address in a queue of each number that is not switched off."""
+        first, wanted = self.at(index), (None, *self.emit.target.switches)
+        needs = enumerate(switches_of(self.layout))
+        return {n: self.emit.offset(first, n * QUEUE_LENGTH * WORD) for n, need in needs if need in wanted}
 
     def clamp(self, index: Value) -> Value:
         emit = self.emit
@@ -194,10 +201,10 @@ def _masked(emit: Emitter, opened: _Opened, index: Value, mask: Value) -> list[i
 @rule(primitives.push)
 def _push(emit: Emitter, queue: Handle, count: Value, value: Value, mask: Value) -> Value:
     opened, width = _Opened(emit, queue), common_width(value.width, mask.width)
-    mask, address = emit.cast(mask, Kind.MASK, width), opened.at(count)
-    for word in compress(emit, _words(emit, emit.cast(value, opened.layout, width)), mask):
+    mask, words = emit.cast(mask, Kind.MASK, width), _words(emit, emit.cast(value, opened.layout, width))
+    places = opened.carried(count)
+    for word, address in zip(compress(emit, [words[n] for n in places], mask), places.values(), strict=True):
         emit.builder.store(word, address, align=WORD)
-        address = emit.offset(address, opened.stride)
     added = emit.intrinsic("ctpop", I32, emit.mask_bits(mask))
     return Value(Kind.INT, 1, [emit.builder.add(emit.cast(count, Kind.INT, 1).only, added)])
 
@@ -205,13 +212,22 @@ def _push(emit: Emitter, queue: Handle, count: Value, value: Value, mask: Value)
 @rule(primitives.batch_at)
 def _batch_at(emit: Emitter, queue: Handle, start: Value) -> Value:
     opened = _Opened(emit, queue)
-    return read(emit, opened.at(start), opened.layout, emit.target.width, opened.stride)
+    places, width = opened.carried(start), emit.target.width
+    parts = [
+        read(emit, places[n], kind, width).only
+        if n in places
+        else ir.Constant(lanes_of(ELEMENTS[kind], width), None)
+        for n, kind in enumerate(kinds(opened.layout))
+    ]
+    return Value(opened.layout, width, parts)
 
 
 @rule(primitives.store_batch)
 def _store_batch(emit: Emitter, queue: Handle, start: Value, value: Value) -> None:
     opened = _Opened(emit, queue)
-    write(emit, opened.at(start), emit.cast(value, opened.layout, emit.target.width), opened.stride)
+    words = _words(emit, emit.cast(value, opened.layout, emit.target.width))
+    for n, address in opened.carried(start).items():
+        emit.builder.store(words[n], address, align=WORD)
 
 
 @rule(primitives.prefetch)

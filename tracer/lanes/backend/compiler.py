@@ -17,6 +17,7 @@ from numba.core.targetconfig import ConfigStack
 from tracer.lanes.backend import access
 from tracer.lanes.backend.contexts import LoweringContext, TypingContext
 from tracer.lanes.backend.emitter import Emitter
+from tracer.lanes.backend.pruning import prune
 from tracer.lanes.backend.types import I32, I64, POINTER, Handle, Value, pack, type_of, unpack
 from tracer.lanes.convention import ENTRY_SYMBOL, signature
 from tracer.lanes.digests import digest_of
@@ -24,10 +25,8 @@ from tracer.lanes.kernel import Kernel
 from tracer.lanes.target import Target
 from tracer.lanes.values import Thread, is_layout, row_dtype
 
-FRONT_END = (
-    untyped_passes.ExtractByteCode,
-    untyped_passes.TranslateByteCode,
-    untyped_passes.FixupArgs,
+READING = (untyped_passes.ExtractByteCode, untyped_passes.TranslateByteCode, untyped_passes.FixupArgs)
+TYPING = (
     untyped_passes.IRProcessing,
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,
@@ -112,7 +111,10 @@ class _Compiler:
                 metadata={},
                 return_type=None,
             )
-            for step in FRONT_END:
+            for step in READING:
+                step().run_pass(state)
+            prune(state.func_ir, self.target.switches)
+            for step in TYPING:
                 step().run_pass(state)
             postproc.PostProcessor(state.func_ir).run()
             self._states[kernel, arguments] = state

@@ -1,5 +1,6 @@
 """One reader for each scene format. All of them produce the same model."""
 
+import re
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -80,6 +81,7 @@ def load_scene(
         )
     if integrator == "direct":
         scene = scene.model_copy(update={"max_depth": 2})
-    # Published scenes are nearly all called scene.xml, and it is their folder that tells them apart.
-    name = path.absolute().parent.name if path.stem.lower() == "scene" else path.stem
+    # Published scenes are nearly all called scene.xml or scene-v4.pbrt, and their folder tells them apart.
+    usual = re.fullmatch(r"scene([-_]v[\d.]+)?", path.stem, re.IGNORECASE)
+    name = path.absolute().parent.name + (usual[1] or "") if usual else path.stem
     return scene if "name" in scene.model_fields_set else scene.model_copy(update={"name": name or path.stem})

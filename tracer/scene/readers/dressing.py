@@ -13,6 +13,7 @@ from tracer.scene.readers.gltf.assembly import SUFFIXES, GltfModel
 from tracer.scene.readers.gltf.placing import placed_model
 from tracer.scene.readers.own_materials import own_shapes
 from tracer.scene.shapes import Group, Instance, Mesh
+from tracer.scene.transforms import IDENTITY
 
 STAND_IN = MeshData.checked([(0, 0, 0), (1, 0, 0), (0, 1, 0)], [(0, 1, 2)])
 log = logging.getLogger(__name__)
@@ -31,6 +32,24 @@ class ModelAssets(Assets):
             self.models[self.find(name)] = model
             return STAND_IN
         return super().load(reader, name, *options)
+
+
+def _checked_for_lamps(mesh: Mesh, parts: list[Any]) -> list[Any]:
+    if mesh.moves and any(part.emission is not None for part in parts):
+        raise TracerError(
+            f"{mesh.filename}: part of it emits light, and a moving lamp is not supported. "
+            "Remove its end_transform, or give it a material."
+        )
+    return parts
+
+
+def _moving(mesh: Mesh, model: GltfModel) -> Instance:
+    """All of a model moves as one."""
+    still = mesh.model_copy(update={"transform": IDENTITY, "end_transform": None})
+    parts = _checked_for_lamps(mesh, placed_model(model, still, in_group=False, instanced=False))
+    return Instance(
+        group=Group(shapes=tuple(parts)), transform=mesh.transform, end_transform=mesh.end_transform
+    )
 
 
 class _Wardrobe:
@@ -73,9 +92,13 @@ class _Wardrobe:
         dressed: list[Any] = []
         for shape in shapes:
             if isinstance(shape, Mesh) and shape.data is STAND_IN and shape.filename:
-                dressed += placed_model(self.assets.models[shape.filename], shape, in_group)
+                model = self.assets.models[shape.filename]
+                if shape.moves:
+                    dressed.append(_moving(shape, model))
+                else:
+                    dressed += placed_model(model, shape, in_group)
             elif isinstance(shape, Mesh):
-                dressed += self._mesh(shape, in_group)
+                dressed += _checked_for_lamps(shape, self._mesh(shape, in_group))
             else:
                 dressed.append(self._instance(shape) if isinstance(shape, Instance) else shape)
         return tuple(dressed)

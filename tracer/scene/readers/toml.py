@@ -16,16 +16,18 @@ from tracer.basics.models import Place, dotted, refuse
 from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.base import Part
 from tracer.scene.materials import MATERIAL_TYPES, Material
+from tracer.scene.media import Medium
 from tracer.scene.model import Scene
 from tracer.scene.readers.dressing import ModelAssets, with_own_materials
 from tracer.scene.readers.toml_syntax import parse
 from tracer.scene.shapes import Group
 
 SCENE_VERSION = 1
-NAMED = {"materials": Material, "groups": Group}
-STAND_INS = {"materials": {"type": "diffuse"}, "groups": {"shapes": []}}
+NAMED = {"materials": Material, "groups": Group, "media": Medium}
+STAND_INS = {"materials": {"type": "diffuse"}, "groups": {"shapes": []}, "media": {}}
 """For a part that is wrong, so that the rest of the file is still checked."""
 REFERENCES = {"material": "materials", "back": "materials", "other": "materials", "group": "groups"}
+REFERENCES |= dict.fromkeys(("medium", "interior", "exterior"), "media")
 log = logging.getLogger(__name__)
 _adapter = cache(TypeAdapter)
 """Building one takes far longer than using it."""

@@ -31,7 +31,7 @@ from tracer.lanes import (
     transform_point,
     unit_circle,
 )
-from tracer.transport.geometry.rays import ROUNDING, Ray, SurfacePoint
+from tracer.transport.geometry.rays import NOTHING, ROUNDING, Ray, SurfacePoint
 from tracer.transport.warps import square_to_cap, square_to_disk
 
 RECTANGLE, DISK, CUBE, SPHERE, CYLINDER, PLANET = range(6)
@@ -49,13 +49,15 @@ class Analytic(Record):
     facing: Float
     """-1 if the normals are flipped."""
     axes: Frame
+    motion: Int
+    """If it has one, all the above is in the space that moves."""
 
 
-def pack_analytic(form: int, matrix: np.ndarray, shape: int, flipped: bool) -> Analytic:
-    forward = Affine.of(matrix)
-    return Analytic(
-        Affine.of(np.linalg.inv(matrix)).axes, forward.origin, form, shape, 1 - 2 * flipped, forward.axes
-    )
+def pack_analytic(
+    form: int, matrix: np.ndarray, shape: int, flipped: bool, motion: int = NOTHING
+) -> Analytic:
+    forward, inverse = Affine.of(matrix), Affine.of(np.linalg.inv(matrix))
+    return Analytic(inverse.axes, forward.origin, form, shape, 1 - 2 * flipped, forward.axes, motion)
 
 
 def analytic_bounds(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from tracer.lanes import INFINITY, Blocks, Bundle, Int, Mask, Table, bits_of, kernel, lowest, replace, select
-from tracer.transport.geometry.analytic import intersect_analytic
+from tracer.transport.geometry.placing import distance_to_analytic, into_instance, placement_at
 from tracer.transport.geometry.rays import NOTHING, Hit, Ray
-from tracer.transport.geometry.tracing import hit_untreed, into_instance
+from tracer.transport.geometry.tracing import hit_untreed
 from tracer.transport.geometry.traversal import (
     Child,
     Task,
@@ -93,9 +93,9 @@ def _visit_object(context: tuple[Geometry, Stacks, Ray, bool], number: Int, hit:
     geometry, stacks, ray, any_hit = context
     instance = number - len(geometry.analytic)
     if instance < 0:
-        distance = intersect_analytic(geometry.analytic[number], ray)
+        distance = distance_to_analytic(geometry, number, ray)
         return select(distance < hit.distance, Hit(select(any_hit, BLOCKED, distance), number), hit)
-    placement = geometry.instances[instance]
+    placement = placement_at(geometry, instance, ray.time)
     local = into_instance(placement, ray)
     found = _hit_triangles(geometry.trees, placement.root, stacks, top, local, Hit(hit.distance), any_hit)
     return select(found.primitive != NOTHING, replace(found, instance=instance), hit)

@@ -1,6 +1,7 @@
 """Rays, hits, and points on surfaces."""
 
 from tracer.lanes import INFINITY, Float, Int, Record, Vec2, Vec3, copysign, dot, kernel
+from tracer.transport.switches import MOTION
 
 NOTHING = -1
 ROUNDING = 2.0**-20
@@ -14,6 +15,7 @@ class Ray(Record):
     """The ray ends at origin + limit * direction."""
     source: Int = NOTHING
     """The triangle that the ray leaves, and so cannot hit."""
+    time: Float = MOTION.field(0.0)
 
 
 class Hit(Record):

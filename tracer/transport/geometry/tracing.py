@@ -2,6 +2,7 @@
 
 from tracer.lanes import (
     Bundle,
+    Float,
     Int,
     Mask,
     Queue,
@@ -24,8 +25,9 @@ from tracer.lanes import (
     to_world,
     transform_point,
 )
-from tracer.transport.geometry.analytic import analytic_surface, intersect_analytic
+from tracer.transport.geometry.analytic import analytic_surface
 from tracer.transport.geometry.meshes import Vertex, barycentrics, painted, rewound, triangle_surface
+from tracer.transport.geometry.placing import analytic_at, distance_to_analytic, into_instance, placement_at
 from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, SurfacePoint
 from tracer.transport.geometry.traversal import (
     CHUNK,
@@ -40,6 +42,7 @@ from tracer.transport.geometry.traversal import (
 )
 from tracer.transport.geometry.triangles import BLOCKED, TriangleWalk, intersect_triangles, new_triangle_walk
 from tracer.transport.geometry.world import Geometry, Placement
+from tracer.transport.switches import MEDIA, MOTION
 
 CACHED_TRIANGLES = 4096
 """A mesh this small stays in the cache."""
@@ -75,16 +78,9 @@ def hit_untreed(geometry: Geometry, ray: Ray, any_hit: bool) -> Hit:
     """The nearest of the shapes that are too few for a tree."""
     hit = Hit(ray.limit)
     for primitive in range(geometry.untreed):
-        distance = intersect_analytic(geometry.analytic[primitive], ray)
+        distance = distance_to_analytic(geometry, primitive, ray)
         hit = select(distance < hit.distance, Hit(distance, primitive), hit)
     return select(any_hit & (hit.primitive != NOTHING), Hit(BLOCKED), hit)
-
-
-@kernel
-def into_instance(placement: Placement, ray: Ray) -> Ray:
-    """The direction is not normalised, so distances carry over."""
-    origin = to_world(placement.inverse_axes, ray.origin - placement.to_world.origin)
-    return Ray(origin, to_world(placement.inverse_axes, ray.direction))
 
 
 @kernel
@@ -109,7 +105,7 @@ def _visit_objects(
         ray, limit = rays[ray_of(task)], work.hits[ray_of(task)].distance
         instance = ~task.link - len(geometry.analytic)
         if any(active & (instance < 0)):
-            distance = intersect_analytic(geometry.analytic[~task.link], ray)
+            distance = distance_to_analytic(geometry, ~task.link, ray)
             _keep_nearer(
                 work.hits,
                 ray_of(task),
@@ -119,7 +115,7 @@ def _visit_objects(
             )
         active &= instance >= 0
         if any(active):
-            placement = geometry.instances[instance]
+            placement = placement_at(geometry, instance, ray.time)
             push(work.local_rays, entering, into_instance(placement, ray), active)
             push(work.local_hits, entering, Hit(limit), active)
             push(work.local_roots, entering, placement.root, active)
@@ -174,12 +170,12 @@ def _placed(vertex: Vertex, placement: Placement, inside: Mask) -> Vertex:
 
 
 @kernel
-def _mesh_surface(geometry: Geometry, hit: Hit, point: Vec3) -> SurfacePoint:
+def _mesh_surface(geometry: Geometry, hit: Hit, point: Vec3, time: Float) -> SurfacePoint:
     triangle = geometry.triangles[hit.primitive - len(geometry.analytic)]
     a, b, c = geometry.vertices[triangle.a], geometry.vertices[triangle.b], geometry.vertices[triangle.c]
     inside, slack = hit.instance != NOTHING, 0.0
     if any(inside):
-        placement = geometry.instances[hit.instance]
+        placement = placement_at(geometry, hit.instance, time)
         a, b, c = _placed(a, placement, inside), _placed(b, placement, inside), _placed(c, placement, inside)
         mirrored = inside & placement.mirrored
         a, b, c = select(mirrored, rewound(a), a), select(mirrored, c, b), select(mirrored, b, c)
@@ -205,11 +201,21 @@ def surface_at(geometry: Geometry, ray: Ray, hit: Hit, active: Mask) -> SurfaceP
     point = ray.origin + ray.direction * hit.distance
     is_analytic = hit.primitive < len(geometry.analytic)
     surface = SurfacePoint(point, point, point, 0.0, 0)
+    if MEDIA:
+        medium = hit.primitive - geometry.primitive_count
+        in_medium = SurfacePoint(point, -ray.direction, -ray.direction, 0.0, geometry.shape_count + medium)
+        active &= medium < 0
     if any(active & is_analytic):
-        shape = geometry.analytic[hit.primitive]
+        shape = analytic_at(geometry, hit.primitive, ray.time)
         surface = analytic_surface(
             shape, to_world(shape.inverse_axes, point - shape.origin), geometry.with_uv
         )
+        if MOTION:
+            # The pose is computed anew for each use, and may round another way.
+            slack = select(shape.motion != NOTHING, ROUNDING * largest(abs(point) + abs(shape.origin)), 0.0)
+            surface = replace(surface, error=surface.error + slack)
     if any(active & ~is_analytic):
-        surface = select(is_analytic, surface, _mesh_surface(geometry, hit, point))
+        surface = select(is_analytic, surface, _mesh_surface(geometry, hit, point, ray.time))
+    if MEDIA:
+        surface = select(medium >= 0, in_medium, surface)
     return surface

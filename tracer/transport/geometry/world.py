@@ -1,6 +1,8 @@
 """All geometry of a scene, packed."""
 
+import itertools
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from tracer.transport.geometry.building import Box
 from tracer.transport.geometry.grading import Details, MeshTables, graded, pole_of
 from tracer.transport.geometry.hierarchy import build
 from tracer.transport.geometry.meshes import Triangle, Vertex, pack_colors, place_mesh, vertex_count
+from tracer.transport.geometry.motion import Motion, pack_motion, swept_bounds
 from tracer.transport.geometry.rays import NOTHING
 from tracer.transport.geometry.traversal import Child, pack_nodes
 from tracer.transport.geometry.triangles import TriangleTrees, build_forest
@@ -27,6 +30,16 @@ class Placement(Record):
     to_world: Affine
     root: Int
     mirrored: Mask
+    motion: Int
+
+
+class Placed(NamedTuple):
+    """An instance of a group."""
+
+    group: int
+    start: np.ndarray
+    end: np.ndarray | None = None
+    """If it moves."""
 
 
 class Geometry(Bundle):
@@ -39,6 +52,7 @@ class Geometry(Bundle):
     """The first is the world's, if it has triangles of its own. The others belong to groups."""
     has_triangles: Mask
     instances: Table[Placement]
+    motions: Table[Motion]
     objects: Blocks[Child]
     """A tree over instances, and over analytic shapes if there are many. Those are numbered first."""
     untreed: Int
@@ -47,6 +61,9 @@ class Geometry(Bundle):
     levels: Int
     crowding: Float
     object_crowding: Float
+    shape_count: Int
+    primitive_count: Int
+    """Each medium counts as one more of both, for the points at which it scatters."""
 
     @property
     def node_width(self) -> int:
@@ -80,7 +97,9 @@ def _pack_meshes(
     return MeshTables(vertices, pack_colors([mesh for _, mesh in meshes]), triangles, ranges)
 
 
-def _moved_bounds(bounds: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+def _moved_bounds(bounds: np.ndarray, matrix: np.ndarray, end: np.ndarray | None) -> np.ndarray:
+    if end is not None:
+        return swept_bounds(bounds, matrix, end)
     centre = matrix[:3, :3] @ bounds.mean(axis=0) + matrix[:3, 3]
     half = abs(matrix[:3, :3]) @ (bounds[1] - bounds[0]) / 2 * (1 + 1e-5)
     return np.array([centre - half, centre + half])
@@ -106,26 +125,34 @@ def _object_tree(
 def pack_world(
     shapes: list[AnySurface],
     groups: list[range],
-    instances: list[tuple[int, np.ndarray]],
+    instances: list[Placed],
     details: Details,
     with_uv: bool,
     width: int,
 ) -> World:
-    """`groups` divides `shapes` into ranges, of which the first is the world's own.
-
-    An instance is a group's number and a matrix.
-    """
+    """`groups` divides `shapes` into ranges, of which the first is the world's own."""
+    moving = [(start, end) for _, start, end in instances if end is not None]
+    numbers = itertools.count()
+    motions = [NOTHING if instance.end is None else next(numbers) for instance in instances]
     analytic, primitives = list[Analytic](), {}
-    for group, matrix in [(0, np.eye(4)), *instances]:
+    for (group, matrix, end), motion in zip(
+        [Placed(0, np.eye(4)), *instances], [NOTHING, *motions], strict=True
+    ):
         # Analytic shapes are as small as an instance, so each instance gets copies.
         for number in groups[group]:
             if not isinstance(shape := shapes[number], model.Mesh):
                 primitives[number] = range(len(analytic), len(analytic) + 1)
-                form, placement = FORMS[shape.type], matrix @ shape.placement()
+                form, placement = (
+                    FORMS[shape.type],
+                    (matrix if end is None else np.eye(4)) @ shape.placement(),
+                )
                 if number in details.vast and (pole := pole_of(shape, details)) is not None:
                     form, placement = PLANET, pole
-                analytic.append(pack_analytic(form, placement, number, shape.flip_normals))
+                analytic.append(pack_analytic(form, placement, number, shape.flip_normals, motion))
     table = Table.of(Analytic, analytic)
+    bounds = np.stack(analytic_bounds(table.array), axis=1)
+    for row in np.flatnonzero(table.array["motion"] != NOTHING):
+        bounds[row] = swept_bounds(bounds[row], *moving[table.array["motion"][row]])
 
     meshes = _pack_meshes([(n, s) for n, s in enumerate(shapes) if isinstance(s, model.Mesh)])
     vertices, colors, triangles, ranges = graded(meshes, details)
@@ -134,13 +161,19 @@ def pack_world(
     spans = [range(parts[0].start, parts[-1].stop) if parts else range(0) for parts in owned]
     forest = build_forest(vertices, triangles, spans, len(table), width)
 
-    placed = [(group, matrix) for group, matrix in instances if forest.roots[group] != NOTHING]
+    placed = [
+        (*one, motion)
+        for one, motion in zip(instances, motions, strict=True)
+        if forest.roots[one.group] != NOTHING
+    ]
     placements = (
-        Placement(Affine.of(np.linalg.inv(m)).axes, Affine.of(m), forest.roots[group], np.linalg.det(m) < 0)
-        for group, m in placed
+        Placement(
+            Affine.of(np.linalg.inv(m)).axes, Affine.of(m), forest.roots[group], np.linalg.det(m) < 0, motion
+        )
+        for group, m, _, motion in placed
     )
-    moved = np.reshape([_moved_bounds(forest.bounds[group], matrix) for group, matrix in placed], (-1, 2, 3))
-    bounds = np.concatenate([np.stack(analytic_bounds(table.array), axis=1), moved])
+    moved = [_moved_bounds(forest.bounds[group], start, end) for group, start, end, _ in placed]
+    bounds = np.concatenate([bounds, np.reshape(moved, (-1, 2, 3))])
     untreed = len(table) if len(table) <= FEW_SHAPES else 0
     objects, levels, crowding = _object_tree(
         bounds[untreed:], untreed, width, forest.crowding if placed else 1
@@ -154,12 +187,15 @@ def pack_world(
         trees=forest.trees,
         has_triangles=bool(spans[0]),
         instances=Table.of(Placement, placements),
+        motions=Table.of(Motion, itertools.starmap(pack_motion, moving)),
         objects=objects,
         untreed=untreed,
         with_uv=with_uv,
         levels=max(levels, forest.levels),
         crowding=forest.crowding,
         object_crowding=crowding,
+        shape_count=len(shapes),
+        primitive_count=len(table) + len(triangles),
     )
     corners = np.concatenate([bounds.reshape(-1, 3), forest.bounds[0]])
     return World(

@@ -38,6 +38,8 @@ class Lighting(Bundle):
     has_sky: Mask
     sky_probability: Float
     textures: Textures
+    sun_distance: Float
+    """How much of an endless medium a directional light has to cross: the scene's diameter, as in pbrt."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -106,6 +108,7 @@ def pack_lighting(
         backdrop is not None,
         probabilities[-1],
         textures.plugin,
+        2 * world.radius,
     )
 
 

@@ -6,6 +6,7 @@ from tracer.transport.materials.conductor import CONDUCTOR, ROUGH_CONDUCTOR
 from tracer.transport.materials.dielectric import DIELECTRIC, NULL, ROUGH_DIELECTRIC, THIN_DIELECTRIC
 from tracer.transport.materials.diffuse import DIFFUSE, DIFFUSE_TRANSMISSION
 from tracer.transport.materials.metallic_roughness import METALLIC_ROUGHNESS
+from tracer.transport.materials.phase import PHASE
 from tracer.transport.materials.plastic import PLASTIC, ROUGH_PLASTIC
 from tracer.transport.materials.principled import PRINCIPLED
 from tracer.transport.materials.substrate import SUBSTRATE
@@ -26,4 +27,5 @@ KINDS = (
     PRINCIPLED,
     METALLIC_ROUGHNESS,
     NULL,
+    PHASE,
 )

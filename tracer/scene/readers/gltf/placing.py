@@ -10,7 +10,7 @@ from tracer.scene.readers.gltf.cameras_and_lights import LIGHTS
 from tracer.scene.shapes import Group, Instance, Mesh
 from tracer.scene.textures import attributes_in
 
-OWN_KEYS = {"type", "filename", "transform", "data", "flip_tex_coords"}
+OWN_KEYS = {"type", "filename", "transform", "end_transform", "data", "flip_tex_coords"}
 """The other keys of the `mesh` are passed on to each shape."""
 
 
@@ -20,14 +20,17 @@ def _changed(part: Mesh, changes: dict[str, Any], needs_colors: bool) -> Mesh:
     return part.model_copy(update=changes)
 
 
-def placed_model(model: GltfModel, mesh: Mesh, in_group: bool) -> list[Mesh | Instance]:
+def placed_model(
+    model: GltfModel, mesh: Mesh, in_group: bool, instanced: bool = True
+) -> list[Mesh | Instance]:
     """With the model's materials unless `mesh` has a material or an emission. Groups hold no instances."""
     if "shape_index" in mesh.model_fields_set or any(attributes_in(mesh)):
         raise model.root.error(
             "A glTF model has no shape_index, and no attribute but its colours. Leave that out."
         )
     dressed = mesh.material is None and mesh.emission is None
-    shapes = model.shapes(mesh.transform, instanced=not in_group and mesh.emission is None, dressed=dressed)
+    instanced &= not in_group and mesh.emission is None
+    shapes = model.shapes(mesh.transform, instanced=instanced, dressed=dressed)
     model.remarks.settle()
 
     changes = {key: getattr(mesh, key) for key in mesh.model_fields_set - OWN_KEYS}

@@ -10,9 +10,10 @@ from tracer.basics.models import refuse
 from tracer.scene import shapes
 from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.camera import Camera, Film, Filter
-from tracer.scene.materials import Diffuse
+from tracer.scene.materials import Diffuse, Null
+from tracer.scene.media import Medium
 from tracer.scene.model import Scene
-from tracer.scene.readers.mitsuba import appearance, legacy_meshes
+from tracer.scene.readers.mitsuba import appearance, legacy_meshes, media
 from tracer.scene.readers.mitsuba.document import Document, Node
 from tracer.scene.readers.mitsuba.properties import Failed, Properties
 from tracer.scene.readers.mitsuba.values import VALUE_TAGS, value_of
@@ -31,8 +32,14 @@ SUPPORTED: dict[str, Any] = {
     "film": ("hdrfilm", "ldrfilm", "tiledhdrfilm", "mfilm"),
     "rfilter": ("box", "tent", "gaussian", "mitchell", "catmullrom", "lanczos"),
     "integrator": (*PATH_TRACERS, "direct", "moment", "aov"),
+    "medium": ("homogeneous",),
+    "phase": media.PHASES,
 }
-NOT_SURFACES = ("medium", "phase", "volume", "subsurface", "animation")
+REFUSED = {
+    "volume": "Give the medium one colour instead.",
+    "subsurface": "Use a medium inside a dielectric.",
+    "animation": "Use one transform, or write the scene in TOML, which has motion.",
+}
 DEFAULT_MATERIAL = Diffuse(two_sided=False)
 DEFAULT_FILM: dict[str, Any] = {"width": 768, "height": 576, "filter": "gaussian"}
 DEFAULT_CLIPPING = {"near_clip": 1e-2, "far_clip": 1e4}
@@ -55,7 +62,10 @@ def _shape(found: Properties) -> Any:
     if emitters and not isinstance(emitters[0], dict):
         raise found.fail("Only an area emitter can sit on a shape. Move this one out into the scene.")
     given: dict[str, Any] = emitters[0] if emitters else {"emission": None}
-    given["material"] = None if emitters else DEFAULT_MATERIAL
+    sides = media.sides_of(found)
+    # In 0.x a shape that holds a medium is invisible by default.
+    usual = Null() if sides and found.node.legacy else DEFAULT_MATERIAL
+    given = given | sides | {"material": None if emitters else usual}
     if kind == "obj" and found.node.legacy:
         return legacy_meshes.obj_parts(found, given)
     given["material"] = next(iter(found.take_children("bsdf")), given["material"])
@@ -103,6 +113,7 @@ def _sensor(found: Properties) -> dict[str, Any]:
         found.values.setdefault("focus_distance", found.values["far_clip"])
     kind = "perspective" if is_lens else found.node.type
     return {
+        "medium": next(iter(found.take_children("medium")), None),
         "camera": found.build(Camera, [] if is_lens else ["aperture_radius"], type=kind),
         "film": film,
         "spp": spp,
@@ -125,6 +136,10 @@ def _integrator(found: Properties, kind: str) -> dict[str, Any]:
     return settings
 
 
+def _names_volpath(node: Node) -> bool:
+    return any(c.tag == "integrator" and ("volpath" in c.type or _names_volpath(c)) for c in node.children)
+
+
 class SceneBuilder:
     def __init__(self, document: Document, integrator: str | None = None) -> None:
         self.document = document
@@ -135,6 +150,8 @@ class SceneBuilder:
         self.under_way: list[Node] = []
         self.referenced: set[Node] = set()
         self._index(document.root)
+        self.shows_media = bool(integrator) or _names_volpath(document.root)
+        self.has_media = False
 
     def _report(self, node: Node, text: str) -> Failed:
         self.problems.append(f"{node.place}: {text}")
@@ -171,7 +188,8 @@ class SceneBuilder:
                 raise self._report(target, f"{target.label}: {str(error).rstrip('.')}.") from None
         else:
             value = self._plugin(target, emitted)
-        if target.tag not in (*VALUE_TAGS, "texture"):
+        is_side = (found.node.tag, target.tag) == ("shape", "medium")
+        if target.tag not in (*VALUE_TAGS, "texture") and not is_side:
             found.children.append((target.tag, value))
             if target.tag == "bsdf":
                 found.material_names.append(child.attributes.get("name", ""))
@@ -194,10 +212,8 @@ class SceneBuilder:
 
     def _construct(self, node: Node, emitted: bool) -> Any:
         kind = self.integrator if node.tag == "integrator" and self.integrator else node.type
-        if node.tag in NOT_SURFACES:
-            raise self._report(
-                node, f"{node.label} is not supported: only still scenes of surfaces are. Remove it."
-            )
+        if node.tag in REFUSED:
+            raise self._report(node, f"{node.label} is not supported. {REFUSED[node.tag]}")
         if node.tag not in (*SUPPORTED, "sampler"):
             known = (*SUPPORTED, *VALUE_TAGS, "sampler", "ref", "alias", "include", "default", "path")
             raise self._report(node, f"Unknown element <{node.tag}>. {suggest(node.tag, known)}")
@@ -216,7 +232,12 @@ class SceneBuilder:
                 return appearance.texture(found)
             case "spectrum":
                 return appearance.spectrum(found, emitted)
+            case "medium":
+                return self._medium(found)
+            case "phase":
+                return media.phase(found)
             case "emitter":
+                found.take_children("medium")  # Only paths that start at the light need it.
                 return appearance.emitter(found)
             case "shape":
                 return _shape(found)
@@ -231,6 +252,13 @@ class SceneBuilder:
             case "integrator":
                 return _integrator(found, kind)
         return found.take("sample_count", DEFAULT_SAMPLES)
+
+    def _medium(self, found: Properties) -> Medium | None:
+        built = media.medium(found)
+        if not self.shows_media and not self.has_media:
+            found.note("Media are left out, as Mitsuba does unless the integrator is volpath.", "")
+        self.has_media = True
+        return built if self.shows_media else None
 
     def _plugin(self, node: Node, emitted: bool) -> Any:
         if node in self.under_way or len(self.under_way) > MAX_NESTING:
@@ -251,7 +279,7 @@ class SceneBuilder:
         for node in root.children:
             if node.tag == "emitter" and node.type == "area" and node not in self.referenced:
                 self._report(node, "An area emitter needs a shape. Move it inside one.")
-        for declared in "bsdf", "sampler", "film", "rfilter":
+        for declared in "bsdf", "sampler", "film", "rfilter", "medium", "phase":
             found.take_children(declared, most=None)
         sensor = next(
             iter(found.take_children("sensor", most=None)),
@@ -259,6 +287,8 @@ class SceneBuilder:
         )
         usual = {"crossings_count": True, "max_depth": 2 if root.legacy and not self.integrator else -1}
         settings = next(iter(found.take_children("integrator")), usual) | sensor
+        if self.has_media and self.shows_media:
+            settings["crossings_count"] = False
         members = (part for shape in found.take_children("shape", most=None) for part in _flatten(shape))
         settings["shapes"] = [shape for shape in members if not isinstance(shape, shapes.Group)]
         settings["lights"] = [e for e in found.take_children("emitter", most=None) if not isinstance(e, dict)]

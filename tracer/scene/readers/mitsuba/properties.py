@@ -21,6 +21,7 @@ HARMLESS = {
     "high_quality_edges gamma exposure tonemap_method key burn channel_names",
     "bsdf": "sample_visible ensure_energy_conservation main_specular_sampling_rate clearcoat_sampling_rate "
     "diffuse_reflectance_sampling_rate",
+    "medium": "sample_emitters has_spectral_extinction strategy medium_sampling_weight monochromatic",
     "texture": "accel max_anisotropy cache format",
     "emitter": "sampling_weight mis_compensation cache",
     "shape": "silhouette_sampling_weight collapse",

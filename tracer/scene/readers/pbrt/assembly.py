@@ -2,17 +2,24 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from tracer.scene.camera import Film, Filter
+import numpy as np
+
+from tracer.basics.models import edited
+from tracer.scene.camera import Camera, Film, Filter
 from tracer.scene.materials import Diffuse
+from tracer.scene.media import Medium
 from tracer.scene.model import Scene
 from tracer.scene.readers.pbrt import lights, view
 from tracer.scene.readers.pbrt.directives import Description, GraphicsState, Placed
 from tracer.scene.readers.pbrt.materials import material
+from tracer.scene.readers.pbrt.media import medium
 from tracer.scene.readers.pbrt.parameters import Abandoned, Parameters, Source
 from tracer.scene.readers.pbrt.shapes import shape
 from tracer.scene.shapes import Group, Instance
+from tracer.scene.transforms import IDENTITY
 
 GREY = Diffuse()
 USUAL = {
@@ -32,10 +39,17 @@ def _attempt(found: Parameters, builder: Callable[[Parameters], Any], stand_in: 
     return stand_in
 
 
+def _placed(group: Group, state: GraphicsState) -> Instance:
+    return Instance(
+        group=group, transform=state.transform, end_transform=state.keys[1] if state.moves else None
+    )
+
+
 class _Assembler:
     def __init__(self, description: Description, source: Source) -> None:
         self.description, self.source, self.exposure = description, source, 1.0
         self.groups: dict[Parameters, Group] = {}
+        self.shows_media = True
 
     def setting(self, directive: str) -> Placed:
         usual = (USUAL_IN_VERSION_3 if self.source.version == 3 else USUAL)[directive]
@@ -48,22 +62,32 @@ class _Assembler:
             self.setting("Film")[0], lambda found: view.film(found, reconstruction), (Film(), 1.0)
         )
         lens, state = self.setting("Camera")
-        camera = _attempt(lens, lambda found: view.camera(found, state.transform, film))
-        self._check_still(lens, state)
+        camera = _attempt(lens, lambda found: self._filmed(found, state, film))
+        self.shows_media = any_integrator or self.setting("Integrator")[0].type not in view.WITHOUT_MEDIA
         opens, closes = view.shutter_of(lens) if camera else (0, 1)
         self.exposure = gain * (closes - opens if self.source.version == 4 else 1)
         return {
             "film": film,
             "camera": camera,
+            "medium": self._medium(lens, state.media[1]) if state.media[1] else None,
             "spp": _attempt(self.setting("Sampler")[0], view.sample_count),
             "max_depth": _attempt(
                 self.setting("Integrator")[0], lambda found: view.max_depth(found, any_integrator)
             ),
         }
 
-    def _check_still(self, found: Parameters, state: GraphicsState) -> None:
-        if state.moves or any(state.media):
-            found.fail("Motion and media are not supported. Remove them.")
+    def _filmed(self, found: Parameters, state: GraphicsState, film: Film) -> Camera:
+        camera, (start, end) = view.camera(found, state.transform, film), self.description.key_times
+        shutter = tuple((time - start) / max(end - start, 1e-6) for time in view.shutter_of(found))
+        moved = state.keys[1] @ np.linalg.solve(state.transform, camera.transform) if state.moves else None
+        return edited(camera, end_transform=moved, shutter=None if shutter == (0, 1) else shutter)
+
+    def _medium(self, user: Parameters, name: str) -> Medium | None:
+        if name and not self.shows_media:
+            self.setting("Integrator")[0].note('Media are left out, as in pbrt. "volpath" shows them.')
+        with suppress(Abandoned):
+            return medium(user, name) if self.shows_media else None
+        return None
 
     def _surface(self, found: Parameters, state: GraphicsState) -> Any:
         look, glow = GREY, None
@@ -74,8 +98,13 @@ class _Assembler:
         if state.material and state.material.directive == "Material":
             for name in found.declared.keys() & state.material.asked - {"alpha"}:
                 found.refuse_if(True, name, "A shape cannot change its material. Write another Material.")
-        self._check_still(found, state)
-        return shape(found, state, look, glow)
+        if glow and state.moves:
+            raise found.fail("A lamp that moves is not supported. Give it one transform.")
+        built = shape(found, replace(state, keys=(IDENTITY, IDENTITY)) if state.moves else state, look, glow)
+        if state.media[0] != state.media[1]:
+            interior, exterior = (self._medium(found, name) for name in state.media)
+            built = built.model_copy(update={"interior": interior, "exterior": exterior})
+        return _placed(Group(shapes=(built,)), state) if state.moves else built
 
     def _instance(self, found: Parameters, state: GraphicsState) -> Instance:
         definition = found.definition("object", found.type)
@@ -84,9 +113,11 @@ class _Assembler:
             for member, inner in members:
                 if inner.lamp:
                     member.fail("A lamp inside an object is not supported, nor is it by pbrt. Move it out.")
-            self.groups[definition] = Group(shapes=tuple(self.shapes([m for m in members if not m[1].lamp])))
-        self._check_still(found, state)
-        return Instance(group=self.groups[definition], transform=state.transform)
+                if inner.moves:
+                    member.fail("A shape cannot move inside an object. Let the instance move.")
+            usable = [(member, inner) for member, inner in members if not inner.lamp and not inner.moves]
+            self.groups[definition] = Group(shapes=tuple(self.shapes(usable)))
+        return _placed(self.groups[definition], state)
 
     def shapes(self, placed: list[Placed]) -> list[Any]:
         shapes = []

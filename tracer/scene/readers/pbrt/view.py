@@ -10,6 +10,7 @@ from tracer.scene.readers.pbrt.parameters import Parameters
 from tracer.scene.transforms import scale
 
 PATH_TRACERS = ("path", "volpath", "simplepath", "simplevolpath", "randomwalk")
+WITHOUT_MEDIA = ("path", "simplepath", "randomwalk")
 OTHER_INTEGRATORS = "ambientocclusion bdpt directlighting function lightpath mlt sppm whitted"
 FILTERS = {
     "box": ("box", 0.5),
