@@ -1,5 +1,6 @@
 """One reader for each scene format. All of them produce the same model."""
 
+import re
 from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
@@ -15,8 +16,15 @@ READERS = {
     ".glb": "gltf",
     ".obj": "bare_model",
     ".ply": "bare_model",
+    ".ply.gz": "bare_model",
 }
 """The module, with a function `read`, for each file extension."""
+
+
+def format_of(path: Path) -> str:
+    """The extension in lower case, with the one before it if that is .gz."""
+    suffix = path.suffix.lower()
+    return Path(path.stem).suffix.lower() + suffix if suffix == ".gz" else suffix
 
 
 def builtin_scenes() -> dict[str, Path]:
@@ -34,7 +42,7 @@ def _locate(source: str | Path) -> Path:
         if str(source) in builtin_scenes():
             return builtin_scenes()[str(source)]
         if path.is_dir():
-            inside = [str(file) for file in sorted(path.iterdir()) if file.suffix.lower() in READERS][:3]
+            inside = [str(file) for file in sorted(path.iterdir()) if format_of(file) in READERS][:3]
             raise TracerError(
                 f"{path} is a folder. Name a scene file{', such as ' * bool(inside)}{', '.join(inside)}."
             )
@@ -69,17 +77,18 @@ def load_scene(
     if integrator not in (None, "path", "direct"):
         raise TracerError(f"Unknown integrator {integrator!r}. Choose path or direct.")
     path = _locate(source)
-    if path.suffix.lower() not in READERS:
+    if (suffix := format_of(path)) not in READERS:
         raise TracerError(f"{path}: not a scene format that can be read. Use {', '.join(READERS)}.")
-    reader = import_module(f"{__name__}.{READERS[path.suffix.lower()]}")
+    reader = import_module(f"{__name__}.{READERS[suffix]}")
     texts = {name: str(value) for name, value in (parameters or {}).items()}
     scene: Scene = reader.read(path, texts, any_integrator=integrator is not None)
-    if needs_camera and path.suffix.lower() == ".xml" and "camera" not in scene.model_fields_set:
+    if needs_camera and suffix == ".xml" and "camera" not in scene.model_fields_set:
         raise TracerError(
             f"{path}: the scene has no <sensor>. Add one, or place a camera with --origin and --target."
         )
     if integrator == "direct":
         scene = scene.model_copy(update={"max_depth": 2})
-    # Published scenes are nearly all called scene.xml, and it is their folder that tells them apart.
-    name = path.absolute().parent.name if path.stem.lower() == "scene" else path.stem
-    return scene if "name" in scene.model_fields_set else scene.model_copy(update={"name": name or path.stem})
+    # Published scenes are nearly all called scene.xml or scene-v4.pbrt, and their folder tells them apart.
+    stem = path.name[: -len(suffix)]
+    name = path.absolute().parent.name if re.fullmatch(r"(?i)scene(-v[34])?", stem) else stem
+    return scene if "name" in scene.model_fields_set else scene.model_copy(update={"name": name or stem})

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from tracer.basics.errors import TracerError, suggest
-from tracer.basics.files import read_bytes
+from tracer.basics.files import read_bytes, read_inflated
 from tracer.basics.models import refuse
 from tracer.scene.assets.companions import find_companion
 from tracer.scene.assets.limits import MAX_MESH_BYTES
@@ -20,6 +20,7 @@ from tracer.scene.assets.obj import COLORED_VERTEX, ObjFile
 from tracer.scene.assets.ply import PlyFile
 from tracer.scene.base import Assets, Part
 from tracer.scene.materials import Diffuse
+from tracer.scene.readers import format_of
 from tracer.scene.readers.mtl_materials import MtlMaterial, leaves_color_open
 from tracer.scene.shapes import Mesh
 from tracer.scene.textures import Bitmap, VertexColors
@@ -105,7 +106,7 @@ class ObjModel:
 
 def _ply_shapes(path: Path, assets: Assets) -> list[Mesh]:
     """A mesh for each picture that the header names. Faces without one show their colours."""
-    file, shapes = PlyFile(read_bytes(path, MAX_MESH_BYTES)), []
+    file, shapes = PlyFile(read_inflated(path, MAX_MESH_BYTES)), []
     for name, faces in file.faces_by_picture().items():
         picture = find_companion(path.parent, name, str(path)) if name else None
         if name and picture is None:
@@ -135,10 +136,10 @@ def model_shapes(path: Path) -> list[Mesh]:
 
 def _may_have_a_look(path: Path) -> bool:
     """A glance, which spares a plain mesh from being parsed a second time."""
-    if path.suffix.lower() not in (".obj", ".ply"):
+    if format_of(path) not in (".obj", ".ply", ".ply.gz"):
         return False
-    content = read_bytes(path, MAX_MESH_BYTES)
-    if path.suffix.lower() == ".ply":
+    content = read_inflated(path, MAX_MESH_BYTES)
+    if format_of(path) != ".obj":
         return bool(re.search(rb"(?i)TextureFile|[\s_](?:red|r)\s", content[: content.find(b"end_header")]))
     return b"mtllib" in content or bool(COLORED_VERTEX.search(b"\n" + content))
 
