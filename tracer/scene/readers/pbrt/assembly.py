@@ -4,15 +4,16 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from tracer.scene.assets.limits import MAX_TRIANGLES
 from tracer.scene.camera import Film, Filter
 from tracer.scene.materials import Diffuse
 from tracer.scene.model import Scene
 from tracer.scene.readers.pbrt import lights, view
 from tracer.scene.readers.pbrt.directives import Description, GraphicsState, Placed
-from tracer.scene.readers.pbrt.materials import material
+from tracer.scene.readers.pbrt.materials import material_of
 from tracer.scene.readers.pbrt.parameters import Abandoned, Parameters, Source
 from tracer.scene.readers.pbrt.shapes import shape
-from tracer.scene.shapes import Group, Instance
+from tracer.scene.shapes import Group, Instance, Mesh
 
 GREY = Diffuse()
 USUAL = {
@@ -23,6 +24,10 @@ USUAL = {
     "Integrator": "volpath",
 }
 USUAL_IN_VERSION_3 = USUAL | {"PixelFilter": "box", "Integrator": "path"}
+
+
+class TooLarge(Exception):
+    """The reason is already on the list of problems."""
 
 
 def _attempt(found: Parameters, builder: Callable[[Parameters], Any], stand_in: Any = None) -> Any:
@@ -36,6 +41,8 @@ class _Assembler:
     def __init__(self, description: Description, source: Source) -> None:
         self.description, self.source, self.exposure = description, source, 1.0
         self.groups: dict[Parameters, Group] = {}
+        self.matte = Parameters(source, "Material", "matte", str(source.path))
+        self.triangles = 0
 
     def setting(self, directive: str) -> Placed:
         usual = (USUAL_IN_VERSION_3 if self.source.version == 3 else USUAL)[directive]
@@ -68,12 +75,9 @@ class _Assembler:
     def _surface(self, found: Parameters, state: GraphicsState) -> Any:
         look, glow = GREY, None
         with suppress(Abandoned):
-            look = material(state.material) if state.material else GREY
+            look = material_of(found, state.material or self.matte)
         if state.lamp:
             glow = _attempt(state.lamp, lambda lamp: lights.glow(lamp, self.exposure))
-        if state.material and state.material.directive == "Material":
-            for name in found.declared.keys() & state.material.asked - {"alpha"}:
-                found.refuse_if(True, name, "A shape cannot change its material. Write another Material.")
         self._check_still(found, state)
         return shape(found, state, look, glow)
 
@@ -88,24 +92,37 @@ class _Assembler:
         self._check_still(found, state)
         return Instance(group=self.groups[definition], transform=state.transform)
 
+    def _count(self, found: Parameters, built: Any) -> None:
+        """A few words can ask for many triangles, so this limit stops the reading at once."""
+        self.triangles += len(built.triangles.faces) if isinstance(built, Mesh) else 0
+        if self.triangles > MAX_TRIANGLES:
+            found.fail(
+                f"The scene is past the limit of {MAX_TRIANGLES:,} triangles. Use instances for what repeats."
+            )
+            raise TooLarge
+
     def shapes(self, placed: list[Placed]) -> list[Any]:
         shapes = []
         for found, state in placed:
             with suppress(Abandoned), found.blamed():
                 shapes.append((self._surface if found.directive == "Shape" else self._instance)(found, state))
                 found.finish()
+                self._count(found, shapes[-1])
         return shapes
 
     def lights(self) -> list[Any]:
-        built: list[Any] = []
+        built, skies = list[Any](), list[Any]()
         for found, state in self.description.lights:
             with suppress(Abandoned), found.blamed():
                 if state.moves:
                     found.fail("A light that moves is not supported. Give it one transform.")
-                built.append(lights.light(found, state.transform, self.exposure))
-                built = lights.under_one_sky(built) if found.type == "infinite" else built
+                light = lights.light(found, state.transform, self.exposure)
+                if found.type == "infinite":
+                    skies = [lights.one_sky(skies[0], light) if skies else light]
+                else:
+                    built.append(light)
                 found.finish()
-        return built
+        return built + skies
 
 
 def assemble(description: Description, source: Source, any_integrator: bool) -> Scene:
@@ -114,7 +131,8 @@ def assemble(description: Description, source: Source, any_integrator: bool) -> 
         with suppress(Abandoned):
             view.check_option(option)
     given = assembler.view(any_integrator)
-    given |= {"lights": assembler.lights(), "shapes": assembler.shapes(description.shapes)}
+    with suppress(TooLarge):
+        given |= {"lights": assembler.lights(), "shapes": assembler.shapes(description.shapes)}
     source.check()
     with suppress(Abandoned), assembler.setting("Sampler")[0].blamed():
         scene = Scene.model_validate(given)

@@ -8,7 +8,7 @@ import numpy as np
 from tracer.basics.files import read_bytes
 from tracer.scene.assets.limits import MAX_SCENE_BYTES
 from tracer.scene.assets.primaries import ACES_WHITE, D65, NAMED_SPACES, SRGB, matrix_to_srgb
-from tracer.scene.base import LUMINANCE
+from tracer.scene.base import LUMINANCE, MAX_COLOR
 from tracer.scene.materials import metals
 from tracer.scene.readers.pbrt.parameters import Parameters
 from tracer.scene.spectra import WAVELENGTHS, XYZ_TO_SRGB, black_body, spectrum_to_rgb
@@ -30,6 +30,8 @@ HEAD_ON = {
     "Al": (0.913, 0.922, 0.924),
 }
 """Reflectances in pbrt-v4's pictures. Its gold is 1.022 in red, which no metal can be in RGB."""
+BRASS = {"eta": [0.444, 0.527, 1.094], "k": [3.695, 2.765, 1.829]}
+"""The usual RGB constants, for pbrt's CuZn."""
 # Chromaticities, from CIE 15:2004.
 ILLUMINANTS = {
     "stdillum-A": (0.4476, 0.4074), "stdillum-D50": (0.3457, 0.3585), "stdillum-D65": D65,
@@ -44,7 +46,7 @@ ILLUMINANTS = {
 def metal_constants(name: str) -> dict[str, list[float]]:
     """The model's, with the eta that gives pbrt's own colour where that has been measured."""
     if name not in HEAD_ON:
-        return metals()[name]
+        return BRASS if name == "CuZn" else metals()[name]
     k, reflectance = np.array(metals()[name]["k"]), np.array(HEAD_ON[name])
     half_sum = (1 + reflectance) / (1 - reflectance)
     return {"eta": (half_sum - np.sqrt(half_sum**2 - 1 - k**2)).tolist(), "k": k.tolist()}
@@ -59,7 +61,7 @@ def _named(found: Parameters, name: str) -> Any:
         found.note(f"{name} has one index for all colours here, so it shows no dispersion.")
         return np.full(3, GLASSES[name.removeprefix("glass-")])
     if metal := re.fullmatch(r"metal-(\w+)-(eta|k)", name):
-        if metal[1] not in metals():
+        if metal[1] not in (*metals(), "CuZn"):
             raise found.fail(f'The spectrum {name} is not supported. Give an "rgb {metal[2]}".')
         return np.array(metal_constants(metal[1])[metal[2]])
     return None
@@ -101,10 +103,14 @@ def color(found: Parameters, name: str, default: Any, emitted: bool = False) -> 
         rgb = np.broadcast_to(default, 3)
     elif declared.kind in ("rgb", "xyz"):
         rgb = found.numbers(name, "rgb xyz", 3, 1)[0]
+        if rgb.min() < 0 and found.source.version == 4:
+            raise found.fail(f"{name} cannot be negative. Write 0 in place of {rgb.min():g}.", name)
         matrix = XYZ_TO_SRGB if declared.kind == "xyz" else matrix_to_srgb(COLOR_SPACES[found.color_space])
-        rgb = rgb if matrix is None else np.maximum(matrix @ rgb, 0)
+        rgb = np.maximum(rgb if matrix is None else matrix @ rgb, 0)
     else:
         rgb = _black_body(found, name) if declared.kind == "blackbody" else _spectrum(found, name, emitted)
         if emitted and found.source.version == 4 and rgb.any():
             rgb = rgb / (rgb @ LUMINANCE)
+    if not rgb.max() <= MAX_COLOR:
+        raise found.fail(f"{name} is past the limit of {MAX_COLOR:g}. Make it smaller.", name)
     return tuple(np.asarray(rgb, float).tolist())

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tracer.basics.errors import suggest
+from tracer.scene.base import MAX_COORDINATE
 from tracer.scene.readers.pbrt.colors import COLOR_SPACES
 from tracer.scene.readers.pbrt.parameters import Abandoned, Parameters, Source
 from tracer.scene.readers.pbrt.syntax import Declared, Statement
@@ -79,21 +80,18 @@ class _Runner:
         self.state = replace(self.state, **changes)
 
     def _transform(self, statement: Statement, found: Parameters) -> None:
+        if max(map(abs, statement.arguments), default=0) > MAX_COORDINATE:
+            raise self.source.complain(
+                found.place, f"{found.directive}: a number is past {MAX_COORDINATE:g}. Scale the scene down."
+            )
+        starts_anew, keys = found.directive in ("Transform", "Identity"), self.state.keys
         try:
             with np.errstate(all="ignore"):
-                step, starts_anew = (
-                    STEPS[found.directive](statement.arguments),
-                    found.directive in ("Transform", "Identity"),
-                )
-                moved = (step if starts_anew else key @ step for key in self.state.keys)
-                self._change(
-                    keys=tuple(
-                        new if on else old
-                        for new, old, on in zip(moved, self.state.keys, self.state.active, strict=True)
-                    )
-                )
+                step = STEPS[found.directive](statement.arguments)
+                moved = [step if starts_anew else key @ step for key in keys]
         except ValueError as error:
             raise self.source.complain(found.place, f"{found.directive}: {error}.") from None
+        self._change(keys=tuple(moved[n] if on else keys[n] for n, on in enumerate(self.state.active)))
 
     def _define(self, kind: str, name: str, found: Parameters) -> None:
         known = self.source.named.setdefault((kind, name), [])
@@ -131,8 +129,10 @@ class _Runner:
             raise found.fail("It belongs before WorldBegin. Move it there.")
         state = self.state
         if found.directive == "Camera":
-            with found.blamed():
+            try:
                 state = replace(state, keys=tuple(map(np.linalg.inv, state.keys)))
+            except np.linalg.LinAlgError:
+                raise found.fail("Its transform flattens space. Look for a scale of 0 before it.") from None
             self.systems["camera"] = state.keys
         self.description.settings[found.directive] = found, state
 

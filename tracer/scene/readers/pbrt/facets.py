@@ -22,7 +22,8 @@ def _old_alpha(roughness: np.ndarray) -> np.ndarray:
 
 
 def alphas_of(found: Parameters, prefix: str = "", default: float = 0, is_old: bool = False) -> Alphas:
-    both = number_texture(found, f"{prefix}roughness", default)
+    has_axes_only = found.type in ("glass", "substrate")
+    both = default if has_axes_only else number_texture(found, f"{prefix}roughness", default)
     along_u, along_v = (number_texture(found, f"{prefix}{axis}roughness", both) for axis in "uv")
     # Glass of no roughness is smooth in version 3 too, though its fit does not reach zero.
     remaps = found.flag("remaproughness", True) and not (

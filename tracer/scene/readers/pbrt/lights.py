@@ -7,7 +7,7 @@ import numpy as np
 
 from tracer.scene import lights as model
 from tracer.scene.assets.images import linear_pixels
-from tracer.scene.base import LUMINANCE
+from tracer.scene.base import LUMINANCE, MAX_COLOR
 from tracer.scene.readers.pbrt.colors import COLOR_KINDS, color
 from tracer.scene.readers.pbrt.parameters import Parameters
 from tracer.scene.readers.pbrt.textures import picture, times
@@ -30,7 +30,14 @@ def _scale(found: Parameters, exposure: float) -> np.ndarray:
     found.ignore("nsamples samples")
     declared = found.find("scale", "float", "integer", *COLOR_KINDS)
     is_color = declared and declared.kind in COLOR_KINDS
-    return exposure * np.broadcast_to(color(found, "scale", 1) if is_color else found.number("scale", 1.0), 3)
+    factor = exposure * np.broadcast_to(
+        color(found, "scale", 1) if is_color else found.number("scale", 1.0), 3
+    )
+    if not 0 <= factor.min() <= factor.max() <= MAX_COLOR:
+        raise found.fail(
+            f"Its scale times the film's exposure must lie between 0 and {MAX_COLOR:g}.", "scale"
+        )
+    return factor
 
 
 def _per_unit(found: Parameters, name: str, unit: float) -> float:
@@ -56,7 +63,7 @@ def _spot(found: Parameters, transform: np.ndarray, intensity: np.ndarray) -> mo
     solid_angle = math.pi * (2 - math.cos(math.radians(beam)) - math.cos(math.radians(cutoff)))
     return model.SpotLight(
         transform=transform @ look_at(found.point("from", (0, 0, 0)), found.point("to", (0, 0, 1))),
-        intensity=tuple(intensity * _per_unit(found, "power", solid_angle)),
+        intensity=intensity * _per_unit(found, "power", solid_angle),
         cutoff_angle=cutoff,
         beam_width=beam,
         falloff="quartic" if found.source.version == 3 else "smoothstep",
@@ -74,7 +81,7 @@ def _sky(found: Parameters, transform: np.ndarray, radiance: np.ndarray) -> Any:
     found.refuse_if(found.has("portal"), "portal")
     is_old = found.has("mapname")
     if not (filename := found.text("mapname" if is_old else "filename")):
-        return model.ConstantSky(radiance=tuple(radiance * _per_unit(found, "illuminance", math.pi)))
+        return model.ConstantSky(radiance=radiance * _per_unit(found, "illuminance", math.pi))
     given = {
         "filename": filename,
         "equal_area": not is_old,
@@ -101,32 +108,24 @@ def light(found: Parameters, transform: np.ndarray, exposure: float) -> Any:
         case "point":
             position = (transform @ (*found.point("from", (0, 0, 0)), 1))[:3]
             return model.PointLight(
-                position=position, intensity=tuple(strength * _per_unit(found, "power", 4 * math.pi))
+                position=position, intensity=strength * _per_unit(found, "power", 4 * math.pi)
             )
         case "spot":
             return _spot(found, transform, strength)
         case "distant":
             direction = transform[:3, :3] @ (found.point("to", (0, 0, 1)) - found.point("from", (0, 0, 0)))
             return model.DirectionalLight(
-                direction=direction, irradiance=tuple(strength * _per_unit(found, "illuminance", 1))
+                direction=direction, irradiance=strength * _per_unit(found, "illuminance", 1)
             )
     return _sky(found, transform, strength)
 
 
-def under_one_sky(lights: list[Any]) -> list[Any]:
-    """Even skies are added to each other, or to a map."""
-    even = [light for light in lights if isinstance(light, model.ConstantSky)]
-    maps = [light for light in lights if isinstance(light, model.EnvironmentMap)]
-    if len(maps) > 1:
+def one_sky(first: Any, second: Any) -> Any:
+    """An even sky is added to another, or to a map."""
+    even, other = (first, second) if isinstance(first, model.ConstantSky) else (second, first)
+    if not isinstance(even, model.ConstantSky):
         raise ValueError("A scene can have only one infinite light with a picture. Remove the others")
-    if len(even) + len(maps) < 2:
-        return lights
-    radiance = np.sum([sky.radiance for sky in even], axis=0)
-    sky: Any = model.ConstantSky(radiance=tuple(radiance))
-    for picture_sky in maps:
-        pixels = (linear_pixels(picture_sky.pixels) * picture_sky.scale + radiance).astype(np.float32)
-        sky = picture_sky.model_copy(update={"pixels": pixels, "scale": 1.0})
-    return [
-        *(light for light in lights if not isinstance(light, model.ConstantSky | model.EnvironmentMap)),
-        sky,
-    ]
+    if isinstance(other, model.ConstantSky):
+        return model.ConstantSky(radiance=np.add(even.radiance, other.radiance))
+    pixels = (linear_pixels(other.pixels) * other.scale + even.radiance).astype(np.float32)
+    return other.model_copy(update={"pixels": pixels, "scale": 1.0})

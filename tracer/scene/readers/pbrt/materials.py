@@ -1,6 +1,7 @@
 """The materials of pbrt-v4, and the bump and normal maps that any material may have."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from tracer.scene.readers.pbrt.textures import (
     picture,
     times,
 )
-from tracer.scene.textures import Checkerboard
+from tracer.scene.textures import Bitmap, Checkerboard
 
 UNSUPPORTED = "disney fourier hair kdsubsurface measured subsurface"
 AS_GIVEN: dict[str, Any] = {
@@ -86,7 +87,7 @@ def _mix(found: Parameters) -> Any:
         names, amount = found.texts("materials", 2) or [], number_texture(found, "amount", 0.5)
     if not names:
         raise found.fail('It needs "string materials" with two names. Add that.')
-    first, second = (material(found.definition("material", name)) for name in names)
+    first, second = (found.definition("material", name).build(_with_relief) for name in names)
     is_tinted = isinstance(amount, tuple) and len(set(amount)) > 1
     found.refuse_if(is_tinted, "amount", "Make it grey.")
     return model.Blend(material=first, other=second, weight=amount)
@@ -109,7 +110,7 @@ def _with_relief(found: Parameters) -> Any:
     plain = MATERIALS[found.choice(MATERIALS, UNSUPPORTED, "Use diffuse, coateddiffuse or dielectric.")](
         found
     )
-    height = number_texture(found, "bumpmap" if found.has("bumpmap") else "displacement", 0)
+    height = number_texture(found, "bumpmap" if found.has("bumpmap") else "displacement", 0, signed=True)
     if normals := found.text("normalmap"):
         texture = picture(found, normals, raw=normals.lower().endswith(".png"))
         return model.NormalMap(material=plain, texture=texture, **AS_GIVEN)
@@ -117,9 +118,18 @@ def _with_relief(found: Parameters) -> Any:
         found.note("The steps of a checkerboard have no width, so they give no bumps.")
     if isinstance(height, tuple | Checkerboard):
         return plain
+    if isinstance(height, Bitmap) and height.scale < 0:
+        return model.BumpMap(material=plain, texture=times(height, grey_rgb(-1)), scale=-1, **AS_GIVEN)
     return model.BumpMap(material=plain, texture=height, **AS_GIVEN)
 
 
-def material(found: Parameters) -> Any:
-    named = found.definition("material", found.type) if found.directive == "NamedMaterial" else found
-    return named.build(_with_relief)
+def material_of(shape: Parameters, chosen: Parameters) -> Any:
+    """In version 3 a shape's own parameters override those of its material."""
+    named = chosen.definition("material", chosen.type) if chosen.directive == "NamedMaterial" else chosen
+    built = named.build(_with_relief)
+    own = {name: shape.declared[name] for name in shape.declared.keys() & named.asked - {"type"}}
+    if not own or shape.source.version == 4:
+        return built
+    shape.asked.update(own)
+    changed = replace(named, declared=named.declared | own, start=shape.start, built=None, parts=1, levels=1)
+    return changed.build(_with_relief)

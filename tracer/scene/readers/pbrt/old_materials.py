@@ -45,7 +45,8 @@ def _diffuse_and_gloss(found: Parameters, index: float) -> list[tuple[Any, float
     """A conductor that absorbs nothing reflects as glass does."""
     diffuse, gloss = _fraction(found, "Kd", 0.25), _fraction(found, "Ks", 0.25)
     shine = metal(alphas_of(found, default=0.1, is_old=True), eta=index, k=0, specular_reflectance=gloss)
-    return [(model.Diffuse(reflectance=diffuse), _strength(diffuse)), (shine, GLOSS * _strength(gloss))]
+    sheen = GLOSS * _strength(gloss) * (index != 1)
+    return [(model.Diffuse(reflectance=diffuse), _strength(diffuse)), (shine, sheen)]
 
 
 def _index(found: Parameters) -> float:

@@ -1,6 +1,7 @@
 """The parameters of one statement, and the checks that nothing in them is dropped unnoticed."""
 
 import logging
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,12 +12,22 @@ import numpy as np
 from pydantic import ValidationError
 
 from tracer.basics.errors import TracerError, suggest
-from tracer.basics.models import dotted, refuse
+from tracer.basics.models import MAX_LISTED, dotted, refuse
 from tracer.scene.assets.limits import MAX_NESTING
 from tracer.scene.base import Assets, Part
 from tracer.scene.readers.pbrt.syntax import Declared
 
 T = TypeVar("T")
+MAX_PARTS = 256
+"""The materials and textures within one, each counted as often as it is used."""
+OWN_NAMES = {"width": "xresolution", "height": "yresolution", "spp": "pixelsamples", "subdivisions": "levels"}
+OWN_NAMES |= {
+    "int_ior": "eta",
+    "coat_ior": "eta",
+    "aperture_radius": "lensradius",
+    "cutoff_angle": "coneangle",
+}
+"""What pbrt calls the keys of the model."""
 log = logging.getLogger(__name__)
 
 
@@ -36,7 +47,10 @@ class Source:
     notes: set[str] = field(default_factory=set)
     named: dict[tuple[str, str], list["Parameters"]] = field(default_factory=dict)
     """The definitions of each name, by what it names."""
-    depth: int = 0
+    missing: dict[tuple[str, str], str] = field(default_factory=dict)
+    """A hint for each name that has none."""
+    building: list["Parameters"] = field(default_factory=list)
+    """From the outermost inwards."""
 
     def complain(self, place: str, text: str) -> Abandoned:
         self.problems.setdefault(text, []).append(place)
@@ -71,6 +85,8 @@ class Parameters:
     """Between which statements its name holds. Only version 3 ends that with its block."""
     asked: set[str] = field(default_factory=set)
     built: Any = None
+    parts: int = 1
+    levels: int = 1
 
     def fail(self, text: str, name: str = "") -> Abandoned:
         place = self.declared[name].place if name in self.declared else self.place
@@ -86,7 +102,7 @@ class Parameters:
         if self.type in unsupported.split():
             raise self.fail(f"It is not supported. {remedy}")
         if self.type not in table:
-            raise self.fail(f"There is no such type. {suggest(self.type, table)}")
+            raise self.fail(f"There is no such type. {suggest(self.type, filter(None, table))}")
         return self.type
 
     def find(self, name: str, *kinds: str) -> Declared | None:
@@ -174,7 +190,8 @@ class Parameters:
                 yield
         except ValidationError as error:
             for failure, (_, text) in zip(error.errors(), Part.explain(error, {}), strict=True):
-                self.fail(": ".join(filter(None, (dotted(failure["loc"][:1]), text))), "filename")
+                name = OWN_NAMES.get(key := dotted(failure["loc"][:1]), key)
+                self.fail(f"{name}: {text}" if name else text, name or "filename")
             raise Abandoned from None
         except (ValueError, ArithmeticError, TracerError) as error:
             text = str(error)
@@ -182,26 +199,36 @@ class Parameters:
 
     def build(self, builder: Callable[["Parameters"], T]) -> T:
         """Once, however often it is used."""
+        building = self.source.building
+        if self in building or len(building) + self.levels > MAX_NESTING:
+            raise self.fail(
+                f"It contains itself, or nests past the limit of {MAX_NESTING} levels. Simplify it."
+            )
         if self.built is None:
-            if self.source.depth > MAX_NESTING:
-                raise self.fail(f"It contains itself, or nests past the limit of {MAX_NESTING} levels.")
-            self.source.depth += 1
+            building.append(self)
             try:
                 with self.blamed():
                     self.built = builder(self)
                 self.finish()
             except Abandoned:
                 self.built = Abandoned
-            self.source.depth -= 1
+            building.pop()
         if self.built is Abandoned:
             raise Abandoned
+        for outer in building[-1:]:
+            outer.parts, outer.levels = outer.parts + self.parts, max(outer.levels, self.levels + 1)
+            if outer.parts > MAX_PARTS:
+                raise outer.fail(f"It is past the limit of {MAX_PARTS} materials and textures. Simplify it.")
         return self.built
 
     def definition(self, kind: str, name: str) -> "Parameters":
         """The one in force at this statement, or else the nearest."""
-        known = self.source.named.get((kind, name))
+        known, missing = self.source.named.get((kind, name)), self.source.missing
         if not known:
-            others = [other for group, other in self.source.named if group == kind][:999]
-            hint = suggest(name, others)[:300] if others else "Define it first."
+            if (kind, name) not in missing and len(missing) < MAX_LISTED:
+                others = [other for group, other in self.source.named if group == kind][:999]
+                missing[kind, name] = suggest(name, others)[:300] if others else "Define it first."
+            hint = missing.get((kind, name), "")
             raise self.source.complain(self.place, f"There is no {kind} named {name!r}. {hint}")
-        return next((found for found in reversed(known) if found.start < self.start < found.end), known[0])
+        earlier = reversed(range(bisect_left(known, self.start, key=lambda found: found.start)))
+        return known[next((index for index in earlier if self.start < known[index].end), 0)]

@@ -7,7 +7,7 @@ import numpy as np
 
 from tracer.scene import shapes as model
 from tracer.scene.assets.meshdata import MeshData, mend_normals
-from tracer.scene.base import Part, grey_rgb, parts_of
+from tracer.scene.base import MAX_COORDINATE, Part, grey_rgb, parts_of
 from tracer.scene.materials import Masked, Null
 from tracer.scene.readers.pbrt.directives import GraphicsState
 from tracer.scene.readers.pbrt.lights import Glow
@@ -27,8 +27,8 @@ Form = tuple[type[model.Surface], dict[str, Any]]
 def _quadric(found: Parameters, transform: np.ndarray, is_mapped: bool) -> Form:
     """Exact where the model has the same form, and the same coordinates if they are needed."""
     radius, degrees = found.number("radius", 1.0), min(found.number("phimax", 360.0), 360)
-    if radius <= 0 or degrees <= 0:
-        raise found.fail("radius and phimax must be above 0.", "radius")
+    if min(radius, degrees) < 1 / MAX_COORDINATE:
+        raise found.fail(f"radius and phimax must be at least {1 / MAX_COORDINATE:g}.", "radius")
     if found.type == "disk":
         height, hole = found.number("height", 0.0), found.number("innerradius", 0.0)
         if degrees == 360 and not hole and not is_mapped:

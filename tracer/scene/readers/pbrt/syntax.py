@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,9 @@ TOKEN = re.compile(
     rb'%s|%s|\[(?:[^\[\]"#]++|%s|%s)*+\]|[^\s"\[\]#]++|\S' % (COMMENT, STRING, STRING, COMMENT)
 )
 """A list in brackets is one token, so that a million numbers cost one step."""
+NOT_A_NUMBER = re.compile(rb"(?<!\S)(?![-+]?(?:\d{1,30}+\.?+\d*+|\.\d++)(?:[eE][-+]?\d\d?)?(?!\S))\S+")
+MAX_TOKENS = 1000
+"""In one statement."""
 DECLARATION = re.compile(rb'"\s*(\w+)\s+([^\s"]+)\s*"')
 
 NUMBERS = {
@@ -125,10 +129,10 @@ def _tokens(path: Path) -> Iterator[Token]:
     content = read_inflated(path, MAX_SCENE_BYTES).removeprefix(codecs.BOM_UTF8)
     if b"\0" in content:
         raise TracerError(f"{path}: this is not UTF-8 text. Save it as UTF-8.")
-    line, counted, ending = 1, 0, b"\n" if b"\n" in content else b"\r"
+    name, line, counted, ending = str(path), 1, 0, b"\n" if b"\n" in content else b"\r"
     for match in TOKEN.finditer(content):
         line, counted = line + content.count(ending, counted, match.start()), match.start()
-        token = Token(match[0], f"{path}:{line}")
+        token = Token(match[0], f"{name}:{line}")
         if token.text in (b'"', b"[", b"]"):
             raise token.refusal(
                 f"This {token.text.decode()} has no partner. Close each string on its line, and each list."
@@ -150,13 +154,11 @@ def _values(token: Token) -> Any:
     if b"#" in inside:
         inside = re.sub(b"(%s)|%s" % (STRING, COMMENT), rb"\1", inside)
     if re.match(rb'\s*("|true|false)', inside):
-        return [_unquoted(word) for word in TOKEN.findall(inside)]
-    words = inside.split()
+        return [_unquoted(word[0]) for word in islice(TOKEN.finditer(inside), MAX_TOKENS)]
     with suppress(ValueError):
-        if np.isfinite(numbers := np.array(words, float)).all():
+        if np.isfinite(numbers := np.fromstring(inside.strip(), sep=" ")).all():
             return numbers
-    plain = re.compile(rb"[-+]?(\d{1,30}\.?\d*|\.\d+)([eE][-+]?\d\d?)?")
-    culprit = token._replace(text=next((word for word in words if not plain.fullmatch(word)), inside))
+    culprit = token._replace(text=(NOT_A_NUMBER.search(inside) or [inside])[0])
     raise token.refusal(
         f"{culprit.shown} is not a finite number. Part numbers with spaces, and put text in straight quotes."
     )
@@ -166,9 +168,12 @@ def _arguments(statement: Statement, tokens: list[Token]) -> list[Token]:
     """Take the directive's own numbers or names. Returns the tokens that are left."""
     name = statement.directive
     if name in NUMBERS:
-        statement.arguments = [number for token in tokens for number in _values(token)]
-        if len(statement.arguments) != NUMBERS[name] or any(isinstance(n, str) for n in statement.arguments):
+        numbers = _values(
+            Token(b" ".join(token.text.strip(b"[]") + b"\n" for token in tokens), statement.place)
+        )
+        if isinstance(numbers, list) or len(numbers) != NUMBERS[name]:
             raise TracerError(f"{statement.place}: {name} takes {NUMBERS[name]} numbers, and nothing else.")
+        statement.arguments = numbers.tolist()
         return []
     count = 1 if name == "MediumInterface" and len(tokens) == 1 else NAMES[name]
     is_quoted = all(token.text[:1] == b'"' for token in tokens[:count]) or name == "ActiveTransform"
@@ -208,6 +213,10 @@ def _statements(path: Path) -> Iterator[Statement]:
         if pending and token.text[:1].isalpha() and not is_value:
             yield _statement(pending[0], pending[1:])
             pending = []
+        if len(pending) == MAX_TOKENS:
+            raise pending[0].refusal(
+                f"This statement is past the limit of {MAX_TOKENS:,} words. Put each list in [ brackets ]."
+            )
         pending.append(token)
     if pending:
         yield _statement(pending[0], pending[1:])
@@ -220,9 +229,9 @@ def read_statements(main: Path, assets: Assets) -> list[Statement]:
     def add(path: Path, within: tuple[Path, ...]) -> None:
         nonlocal includes
         if path not in parsed:
-            parsed[path] = list(_statements(path))
+            parsed[path] = list(islice(_statements(path), MAX_ELEMENTS + 1))
         for statement in parsed[path]:
-            if len(statements) > MAX_ELEMENTS or includes > MAX_INCLUDES:
+            if max(len(statements) + 1, len(parsed[path])) > MAX_ELEMENTS or includes > MAX_INCLUDES:
                 raise TracerError(
                     f"{statement.place}: the scene is past the limit of {MAX_ELEMENTS:,} statements "
                     f"and {MAX_INCLUDES:,} includes. Use instances for what repeats."

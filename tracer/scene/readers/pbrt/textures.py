@@ -8,7 +8,7 @@ import numpy as np
 
 from tracer.basics.errors import suggest
 from tracer.scene.assets.images import find_layer, linear_pixels, read_image
-from tracer.scene.base import LUMINANCE, grey_rgb
+from tracer.scene.base import LUMINANCE, MAX_COLOR, grey_rgb
 from tracer.scene.readers.pbrt.colors import COLOR_KINDS, color
 from tracer.scene.readers.pbrt.parameters import Parameters
 from tracer.scene.textures import Bitmap, Checkerboard, MixedTexture, ScaledTexture
@@ -19,25 +19,27 @@ BOTTOM_UP = translate((0, 1, 0)) @ scale((1, -1, 1))
 """In pbrt, v = 0 is a picture's bottom row."""
 
 
-def number_texture(found: Parameters, name: str, default: Any) -> Any:
+def _named(found: Parameters, name: str, kind: str, signed: bool = False) -> Any:
+    value = number_texture if kind == "float" else color_texture
+    definition = found.definition(f"{kind} texture", found.text(name, kind="texture"))
+    texture = definition.build(lambda inner: _texture(inner, value))
+    if isinstance(texture, Bitmap) and texture.scale < 0 and not signed:
+        raise found.fail(f"The texture for {name} has a negative scale. Only a bump map may have one.", name)
+    return texture
+
+
+def number_texture(found: Parameters, name: str, default: Any, signed: bool = False) -> Any:
     declared = found.find(name, "float", "integer", "texture")
     if declared and declared.kind == "texture":
-        definition = found.definition("float texture", found.text(name, kind="texture"))
-        return definition.build(lambda texture: _texture(texture, number_texture))
-    return (
-        grey_rgb(found.number(name, 0))
-        if declared
-        else grey_rgb(default)
-        if isinstance(default, int | float)
-        else default
-    )
+        return _named(found, name, "float", signed)
+    given = found.number(name, default)
+    return grey_rgb(given) if isinstance(given, int | float) else given
 
 
 def color_texture(found: Parameters, name: str, default: Any) -> Any:
     declared = found.find(name, *COLOR_KINDS, "texture")
     if declared and declared.kind == "texture":
-        definition = found.definition("spectrum texture", found.text(name, kind="texture"))
-        return definition.build(lambda texture: _texture(texture, color_texture))
+        return _named(found, name, "spectrum")
     return color(found, name, default)
 
 
@@ -49,6 +51,8 @@ def times(first: Any, second: Any) -> Any:
     if second in (grey_rgb(0), grey_rgb(1)):
         return first if second[0] else second
     if isinstance(first, Bitmap) and not first.cutoff and isinstance(second, tuple) and len(set(second)) == 1:
+        if not abs(first.scale * second[0]) <= MAX_COLOR:
+            raise ValueError(f"A picture is scaled past the limit of {MAX_COLOR:g}. Use a smaller scale")
         return first.model_copy(update={"scale": first.scale * second[0]})
     return ScaledTexture(texture=first, factor=second)
 

@@ -74,11 +74,13 @@ def camera(found: Parameters, to_world: np.ndarray, frame: Film) -> Camera:
     halves = (aspect, 1) if aspect > 1 else (1, 1 / aspect)
     lower, upper = (np.outer(halves, (-1, 1)) if window is None else window).T
     size, centre = upper - lower, (upper + lower) / 2
-    stretch = abs(size[0] / size[1]) / shape
+    if not size.all():
+        raise found.fail("The screenwindow has no area. Give it as x0 x1 y0 y1.", "screenwindow")
+    stretch = float(abs(size[0] / size[1]) / shape)
     given: dict[str, Any] = {
         "type": kind,
-        "principal_point_offset_x": centre[0] / size[0],
-        "principal_point_offset_y": -centre[1] / size[1],
+        "principal_point_offset_x": float(centre[0] / size[0]),
+        "principal_point_offset_y": float(-centre[1] / size[1]),
         "pixel_aspect": None if math.isclose(stretch, 1, rel_tol=1e-4) else stretch,
     }
     # In the model, +x points to the left of the picture.
