@@ -64,7 +64,7 @@ class Source:
     def check(self) -> None:
         if self.problems:
             more = {
-                text: f" (And in {len(at) - 1:,} more places.)" * (len(at) > 1)
+                text: f" (And in {len(at) - 1:,} more place{'s' * (len(at) > 2)}.)" * (len(at) > 1)
                 for text, at in self.problems.items()
             }
             raise refuse([f"{places[0]}: {text}{more[text]}" for text, places in self.problems.items()])
