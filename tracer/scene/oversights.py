@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tracer.scene.base import parts_of
+from tracer.scene.materials import DiffuseTransmission
 from tracer.scene.model import Scene
 from tracer.scene.shapes import Mesh
 from tracer.scene.textures import Bitmap
@@ -37,9 +38,19 @@ def _of_mesh(mesh: Mesh, file: Path) -> Iterator[str]:
         )
 
 
+def _creates_light(sheet: DiffuseTransmission) -> bool:
+    colors = [color for color in (sheet.reflectance, sheet.transmittance) if isinstance(color, tuple)]
+    return bool(np.max(np.sum(colors, axis=0)) > 1.001)
+
+
 def oversights(scene: Scene) -> Iterator[str]:
     if scene.camera.fov is not None and scene.camera.fov < NARROWEST_FOV:
         yield f"{scene.name} has a field of view of only {scene.camera.fov:g}°. Angles are in degrees."
+    sheets = (part for part in scene.parts() if isinstance(part, DiffuseTransmission))
+    if any(map(_creates_light, sheets)):
+        yield f"{scene.name} has a sheet that creates light: its two colours add up to more than 1."
+    if any(shape.emits_both_sides and shape.emission is None for shape in scene.surfaces()):
+        yield f"{scene.name} has a shape with emits_both_sides but no emission."
     for shape in scene.surfaces():
         if isinstance(shape, Mesh) and shape.filename:
             yield from _of_mesh(shape, shape.filename)

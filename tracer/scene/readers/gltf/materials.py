@@ -57,6 +57,9 @@ class GltfMaterial:
         self.alpha_mode = entry.choice("alphaMode", ALPHA_MODES, "OPAQUE")
 
         pbr = entry.child("pbrMetallicRoughness")
+        for key in ("baseColorFactor", "baseColorTexture", "metallicFactor", "roughnessFactor"):
+            if key in entry:
+                entry.note("It is not used here. It belongs inside pbrMetallicRoughness.", key)
         factor = _clamped(pbr, "baseColorFactor", pbr.numbers("baseColorFactor", (1, 1, 1, 1)))
         color = _product(
             self._color(pbr, "baseColorTexture", factor[:3]), VertexColors() if painted else WHITE

@@ -32,6 +32,8 @@ def _local_matrices(nodes: list[GltfEntry]) -> np.ndarray:
         )
     )
     for node, matrix in zip(nodes, matrices, strict=True):
+        if "rotation" in node and abs(node.numbers("rotation", PARTS["rotation"])).max() > 1.01:
+            node.note("It is read as a quaternion, though it looks like an axis and an angle.", "rotation")
         if "matrix" in node:
             matrix[:] = node.numbers("matrix", UNMOVED).reshape(4, 4).T
             if np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-4:
