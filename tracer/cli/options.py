@@ -79,6 +79,16 @@ def scene_changes(
     ] = None,
     defines: Defines = None,
     integrator: Integrator = None,
+    light_selection: Annotated[
+        str | None,
+        _scene_option(metavar="tree|power", help="Choose lamps by a tree (the default), or by power."),
+    ] = None,
+    light_sampling: Annotated[
+        str | None,
+        _scene_option(
+            metavar="solid-angle|area", help="Sample flat lamps by solid angle (the default), or by area."
+        ),
+    ] = None,
     origin: Annotated[str | None, _scene_option(metavar="X,Y,Z", help="Move the camera here.")] = None,
     target: Annotated[str | None, _scene_option(metavar="X,Y,Z", help="Point the camera at this.")] = None,
     up: Annotated[
@@ -92,6 +102,8 @@ def scene_changes(
         "filter": filter,
         "parameters": parameters(defines),
         "integrator": integrator,
+        "light_selection": light_selection,
+        "light_sampling": light_sampling,
         "origin": parse_numbers(origin, "--origin", "0,1,3.5", float),
         "target": parse_numbers(target, "--target", "0,1,3.5", float),
         "up": parse_numbers(up, "--up", "0,1,0", float),

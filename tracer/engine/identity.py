@@ -6,6 +6,7 @@ from collections.abc import Collection
 from tracer.basics.models import Model
 
 SETTINGS = ("sampler", "spp", "seed", "adaptive", "film_size", "crop", "max_depth", "filter", "stream")
+LIGHT_SETTINGS = ("light_selection", "light_sampling")
 
 
 class Identity(Model):
@@ -36,6 +37,9 @@ class Identity(Model):
     estimator_edition: int = 1
     """Of what this scene uses. The first release recorded none of these three."""
     crossings_count: bool = False
+    light_selection: str = "power"
+    light_sampling: str = "area"
+    """The first release had only these two, the textbook ones."""
 
     @property
     def key(self) -> str:
@@ -46,7 +50,7 @@ class Identity(Model):
         """Why its replicates are not those that are `wanted`, in words."""
         found = [
             f"its {name} is {getattr(self, name)}, not {getattr(wanted, name)}"
-            for name in SETTINGS
+            for name in SETTINGS + LIGHT_SETTINGS
             if name not in ignoring and getattr(self, name) != getattr(wanted, name)
         ]
         known_points = {self.points_hash, wanted.points_hash} - {None}

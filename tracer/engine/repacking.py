@@ -14,7 +14,8 @@ def pack_or_reuse(scene: Scene, node_width: int, hashes: dict[str, str], owner: 
 
     `hashes` are the scene's `fingerprints`, so arrays that were changed in place are noticed.
     """
-    key = hashes["shapes"], hashes["lights"], hashes.get("medium"), node_width
+    key: tuple[Any, ...] = hashes["shapes"], hashes["lights"], hashes.get("medium"), node_width
+    key += scene.light_selection, scene.light_sampling
     if (packed := _latest.get(key)) is None:
         _latest.clear()
         packed = _latest[key] = pack_scene(scene, node_width)

@@ -83,6 +83,8 @@ class RenderRequest(Model):
             renderer=RENDERER,
             estimator_edition=estimator_edition(self.scene),
             crossings_count=self.scene.crossings_count and self.scene.has_gaps,
+            light_selection=self.scene.light_selection or "tree",
+            light_sampling=self.scene.light_sampling or "solid-angle",
             sampler_edition=max(
                 map(self.sampler.edition, usual_counts(self.spp) if self.adaptive else [self.spp])
             ),

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -18,8 +18,11 @@ from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
 from tracer.scene.textures import Picture
 
 MAX_SAMPLES = 1 << 30
-NOT_FINGERPRINTED = ("name", "description", "filename", "layer", "spp", "crossings_count")
-"""The last is part of a render's identity, where it matters."""
+LightSelection = Literal["tree", "power"]
+LightSampling = Literal["solid-angle", "area"]
+NOT_FINGERPRINTED = ("name", "description", "filename", "layer", "spp")
+IN_IDENTITY = ("crossings_count", "light_selection", "light_sampling")
+"""Not fingerprinted either: a render's identity has them by name."""
 IF_SET = (
     *("by_channel", "adds", "height_correlated", "wrap_mode_v", "cutoff", "emits_both_sides"),
     *("falloff", "equal_area", "pixel_aspect", "extent", "subdivisions"),
@@ -39,6 +42,10 @@ class Scene(Part):
     """Make lights invisible to the camera."""
     crossings_count: bool = False
     """Whether passing through a `mask` or `null` starts a new segment, as in Mitsuba's `path`."""
+    light_selection: LightSelection | None = None
+    """By a tree, which weighs lamps by where they are, or by their power alone. By default the first."""
+    light_sampling: LightSampling | None = None
+    """How a point on a rectangle or triangle is chosen. By default by solid angle."""
     camera: Camera = Field(default_factory=Camera)
     film: Film = Field(default_factory=Film)
     shapes: tuple[Shape, ...] = ()
@@ -129,7 +136,8 @@ def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
             kept = (
                 (key.encode() if key in IF_SET else b"") + _digest(value, seen)
                 for key, value in named.items()
-                if key not in NOT_FINGERPRINTED and not (key in IF_SET and (value is None or value is False))
+                if key not in NOT_FINGERPRINTED + IN_IDENTITY
+                and not (key in IF_SET and (value is None or value is False))
             )
             digest.update(b",".join(kept))
         seen[id(part)] = digest.digest()

@@ -16,6 +16,7 @@ from tracer.scene.shapes import Instance, Mesh
 from tracer.scene.transforms import look_at, scale
 
 Triple = tuple[float, float, float]
+ESTIMATOR_SETTINGS = ("max_depth", "light_selection", "light_sampling")
 
 
 class View(TypedDict, total=False):
@@ -30,6 +31,8 @@ class View(TypedDict, total=False):
     parameters: Mapping[str, object] | None
     """Values for a scene file's `$name`."""
     integrator: str | None
+    light_selection: str | None
+    light_sampling: str | None
     origin: Triple | None
     target: Triple | None
     up: Triple | None
@@ -97,6 +100,8 @@ def staged(source: Scene | str | Path, view: View) -> Scene:
     only_width = given["size"] if isinstance(given["size"], int) else None
     # Before the scene, which may take long to load.
     framing = validated(_Framing, given if only_width is None else given | {"size": None})
+    checked = edited(Scene(), **{key: view.get(key) for key in ESTIMATOR_SETTINGS})
+    changes = {key: getattr(checked, key) for key in ESTIMATOR_SETTINGS if view.get(key) is not None}
     if isinstance(source, Scene):
         if view.get("parameters") or view.get("integrator"):
             raise TracerError("parameters and integrator apply to scene files. Pass them to load_scene.")
@@ -108,7 +113,4 @@ def staged(source: Scene | str | Path, view: View) -> Scene:
         width, height = only_width, max(only_width * scene.film.height // scene.film.width, 1)
     crop = view.get("crop") or _resized_crop(scene.film, width, height)
     film = edited(scene.film, width=width, height=height, filter=view.get("filter"), crop=crop)
-    depth = edited(Scene(max_depth=scene.max_depth), max_depth=view.get("max_depth")).max_depth
-    return _moved_camera(
-        scene.model_copy(update={"film": film, "max_depth": depth}), framing, view.get("fov")
-    )
+    return _moved_camera(scene.model_copy(update={"film": film, **changes}), framing, view.get("fov"))

@@ -28,6 +28,8 @@ from tracer.lanes import (
     Vec2,
     Vec3,
     bits_of,
+    copysign,
+    dot,
     kernel,
     largest,
     length,
@@ -49,9 +51,9 @@ from tracer.transport.dimensions import (
 from tracer.transport.geometry.rays import NOTHING, ROUNDING, Hit, Ray, SurfacePoint, step_off
 from tracer.transport.geometry.tracing import surface_at
 from tracer.transport.geometry.triangles import BLOCKED
-from tracer.transport.lights.area import area_pdf, emitted
+from tracer.transport.lights.area import emitted
 from tracer.transport.lights.base import LightSample
-from tracer.transport.lights.lighting import sample_light
+from tracer.transport.lights.lighting import Receiver, lamp_mis_pdf, sample_light
 from tracer.transport.lights.sky import SkyQuery
 from tracer.transport.materials.base import CAMERA_PDF, Bounce, Evaluation, is_delta
 from tracer.transport.materials.library import scatter
@@ -180,12 +182,17 @@ def miss(scene: PackedScene, ray: Ray, path: Path) -> Color:
 
 
 @kernel
-def _emission(scene: PackedScene, light: Int, surface: SurfacePoint, ray: Ray, path: Path) -> Color:
-    lamp = scene.lighting.lights[light]
-    radiance = emitted(scene.lighting.textures, lamp, surface, -ray.direction)
-    return select(
-        light != NOTHING, _found_by_bounce(path, radiance, area_pdf(lamp, ray.origin, surface)), 0.0
-    )
+def _emission(
+    scene: PackedScene, light: Int, surface: SurfacePoint, ray: Ray, hit: Hit, path: Path, active: Mask
+) -> Color:
+    lighting, light_pdf = scene.lighting, 0.0
+    radiance = emitted(lighting.textures, lighting.lights[light], surface, -ray.direction)
+    contested = active & ~is_delta(path.pdf) & is_lit(radiance)
+    if any(contested):
+        light_pdf = lamp_mis_pdf(
+            lighting, light, hit.primitive, Receiver(ray.origin, path.facing), surface, contested
+        )
+    return select(active, _found_by_bounce(path, radiance, light_pdf), 0.0)
 
 
 # Light that is sought: next-event estimation
@@ -194,7 +201,7 @@ def _emission(scene: PackedScene, light: Int, surface: SurfacePoint, ray: Ray, p
 @kernel
 def _direct_light(path: Path, light: LightSample, bsdf: Evaluation) -> Color:
     """Weighted against BSDF sampling, which could have found it too."""
-    weight = select(light.can_be_hit, power_heuristic(light.pdf, bsdf.pdf), 1.0) / light.pdf
+    weight = select(light.can_be_hit, power_heuristic(light.mis_pdf, bsdf.pdf), 1.0) / light.pdf
     return select(
         (light.pdf > 0) & (light.pdf < INFINITY), path.throughput * bsdf.value * light.radiance * weight, 0.0
     )
@@ -230,7 +237,7 @@ def unshadowed(scene: PackedScene, ray: Ray, hit: Hit, shadow: Shadow) -> Color:
 
 
 @kernel
-def _bounced(path: Path, bounce: Bounce, u: VertexNumbers) -> Path:
+def _bounced(path: Path, bounce: Bounce, facing: Vec3, u: VertexNumbers) -> Path:
     return replace(
         path,
         point=replace(path.point, held=u.held),
@@ -238,6 +245,7 @@ def _bounced(path: Path, bounce: Bounce, u: VertexNumbers) -> Path:
         depth=path.depth + 1,
         pdf=bounce.pdf,
         eta=path.eta * bounce.eta,
+        facing=facing,
         trail=NO_TRAIL,
         distance_u=u.distance,
     )
@@ -279,14 +287,21 @@ def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers
 
     emission = ZERO
     if any(on_lamp):
-        emission = _emission(scene, appearance.light, surface, ray, path)
+        emission = _emission(scene, appearance.light, surface, ray, hit, path, on_lamp)
     if not any(scatters):
         return Step(emission, Shadow(ZERO, path.number), ray, ray, path, False)
 
     # A rough interface makes one more choice after its direction. A hash serves, so no dimension is spent.
     spare_u = to_unit(mix(bits_of(u.bounce.x) + mix(bits_of(u.bounce.y))))
+    facing = surface.shading_normal * select(
+        appearance.only_reflects, copysign(1.0, dot(surface.shading_normal, wo)), 0.0
+    )
     light = sample_light(
-        scene.lighting, scene.geometry, surface.point, u.light, scatters & appearance.takes_light
+        scene.lighting,
+        scene.geometry,
+        Receiver(surface.point, facing),
+        u.light,
+        scatters & appearance.takes_light,
     )
     bsdf = scatter(
         scene.materials, appearance.material, surface, wo, light.direction, u.bounce, spare_u, active
@@ -294,7 +309,7 @@ def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers
     crossings = select(scene.crossings_count, scene.max_depth - path.depth - 1, UNLIMITED)
     shadow = Shadow(_direct_light(path, light, bsdf.evaluation), path.number, crossings)
 
-    onward = _bounced(path, bsdf.bounce, u)
+    onward = _bounced(path, bsdf.bounce, facing, u)
     if MEDIA:
         shadow = replace(shadow, media=media_towards(scene, surface, ray, path.media, light.direction))
         onward = replace(onward, media=media_towards(scene, surface, ray, path.media, bsdf.bounce.wi))

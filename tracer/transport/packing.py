@@ -13,10 +13,11 @@ from tracer.transport.geometry.grading import details_of
 from tracer.transport.geometry.meshes import cube_as_mesh
 from tracer.transport.geometry.rays import NOTHING, Hit
 from tracer.transport.geometry.world import Geometry, Placed, pack_world
-from tracer.transport.lights.lighting import Lighting, pack_lighting
+from tracer.transport.lights.gathering import pack_lighting
+from tracer.transport.lights.lighting import Lighting
 from tracer.transport.materials.gaps import NO_WAY
 from tracer.transport.materials.layers import LAYERED, MaterialLink
-from tracer.transport.materials.library import MaterialLibrary, Materials
+from tracer.transport.materials.library import MaterialLibrary, Materials, only_reflects
 from tracer.transport.media import Boundary, Media, MediumSet
 from tracer.transport.switches import GAPS, MEDIA, MOTION
 from tracer.transport.texture_set import TextureSet
@@ -29,6 +30,7 @@ class Appearance(Record):
     material: MaterialLink
     light: Int
     takes_light: Mask
+    only_reflects: Mask
     first_gap_factor: Int
     lines_up: Mask
     boundary: Boundary
@@ -116,12 +118,20 @@ def pack_scene(scene: model.Scene, node_width: int | None = None) -> PackedScene
         gap_factor, lines_up = library.gaps.first_factor(material), getattr(material, "lines_up", False)
         rows.append(
             Appearance(
-                link, light, library.takes_light(material), gap_factor, lines_up, media.boundary(shape)
+                link,
+                light,
+                library.takes_light(material),
+                only_reflects(material),
+                gap_factor,
+                lines_up,
+                media.boundary(shape),
             )
         )
         lights += emits
     no_boundary = Boundary(NOTHING, NOTHING)
-    rows += [Appearance(library.link(m), NOTHING, True, NO_WAY, False, no_boundary) for m in media.members]
+    rows += [
+        Appearance(library.link(m), NOTHING, True, False, NO_WAY, False, no_boundary) for m in media.members
+    ]
     materials, appearances = library.packed(), Table.of(Appearance, rows)
 
     with_uv = textures.in_use or library.needs_tangents

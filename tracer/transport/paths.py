@@ -34,6 +34,8 @@ class Path(Record):
     """Of the ray's direction."""
     eta: Float = 1.0
     """The product of the refractions so far."""
+    facing: Vec3 = Vec3(0, 0, 0)
+    """Of the vertex that the ray has left: see `Receiver`."""
     trail: Trail = GAPS.field(NO_TRAIL)
     media: UInt = MEDIA.field(0)
     """The stack of those that the ray is in."""

@@ -51,13 +51,13 @@ def _sample_cone(light: LightRow, origin: Vec3, u: Vec2) -> Vec3:
 
 @kernel
 def area_pdf(light: LightRow, origin: Vec3, surface: SurfacePoint) -> Float:
-    """The density per solid angle with which light sampling at `origin` finds this point."""
+    """The density per solid angle with which `sample_area` at `origin` finds this point."""
     offset = surface.point - origin
     pdf = light.inverse_area * dot(offset, offset) / abs(dot(surface.normal, normalize(offset)))
     if any(light.radius > 0):
         height = _cone_height(light, origin)
         pdf = select(height > 0, 1 / (2 * PI * height), pdf)
-    return light.probability * pdf
+    return pdf
 
 
 @kernel
@@ -100,6 +100,5 @@ def sample_area(
     radiance = emitted(textures, light, surface, -direction)
     # A shadow ray from afar is no more exact than its length allows.
     blurred = replace(surface, error=surface.error + ROUNDING * largest(abs(surface.point - origin)))
-    return LightSample(
-        direction, radiance, area_pdf(light, origin, surface), True, step_off(blurred, -direction)
-    )
+    pdf = area_pdf(light, origin, surface)
+    return LightSample(direction, radiance, pdf, pdf, True, step_off(blurred, -direction))

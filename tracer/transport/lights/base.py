@@ -11,7 +11,9 @@ class LightRow(Record):
     """For a spot light, its texture."""
     kind: Int
     probability: Float = 0.0
+    """Of choosing it by its power."""
     inverse_area: Float = 0.0
+    """Of the part at hand."""
     radius: Float = 0.0
     """Of a sphere; zero for other shapes."""
     position: Vec3 = Vec3(0, 0, 0)
@@ -24,6 +26,8 @@ class LightRow(Record):
     """The tangent of the latter."""
     falloff: Int = 0
     both_sides: Mask = False
+    first_piece: Int = 0
+    """Added to one of its primitives, this gives that primitive's row in `Lighting.part_of`."""
 
 
 class LightSample(Record):
@@ -31,10 +35,12 @@ class LightSample(Record):
     radiance: Color
     pdf: Float
     """Per solid angle; or, for a light that no ray can hit, the probability of choosing it."""
+    mis_pdf: Float
+    """What stands for it in the weights of MIS."""
     can_be_hit: Mask
     end: Vec3 = Vec3(0, 0, 0)
     """Where the shadow ray stops."""
     is_endless: Mask = False
 
 
-NO_LIGHT = LightSample(Vec3(0, 0, 1), Color(0, 0, 0), 0.0, False)
+NO_LIGHT = LightSample(Vec3(0, 0, 1), Color(0, 0, 0), 0.0, 0.0, False)

@@ -92,4 +92,4 @@ def sample_punctual(textures: Textures, light: LightRow, origin: Vec3) -> LightS
         uv = 0.5 + Vec2(local.x, local.y) * (0.5 / (local.z * light.frustum))
         shape = select(fade > 0, color_at(textures, light.radiance, Site(uv)) * fade, 0.0)
         radiance *= select(light.kind == SPOT, shape, 1.0)
-    return LightSample(normalize(offset), radiance, light.probability, False, light.position, is_endless)
+    return LightSample(normalize(offset), radiance, 1.0, 0.0, False, light.position, is_endless)

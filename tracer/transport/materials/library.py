@@ -22,7 +22,7 @@ from tracer.lanes import (
     to_local,
     to_world,
 )
-from tracer.scene.materials import has_a_grain
+from tracer.scene.materials import Opaque, has_a_grain
 from tracer.transport.geometry.rays import SurfacePoint
 from tracer.transport.materials import KINDS
 from tracer.transport.materials.base import BLACK, Bounce, MaterialKind, Query, Scattering
@@ -58,6 +58,22 @@ class Materials(Bundle):
     needs_tangents: Mask
     transparency: Plugin[GapQuery, Color]
     gap_kind: Int
+
+
+def only_reflects(material: Any) -> bool:
+    """Whether light from behind the shading normal never reaches the viewer's side by scattering."""
+    match material:
+        case model.Masked():
+            return only_reflects(material.material)
+        case model.Blend():
+            return only_reflects(material.material) and only_reflects(material.other)
+        case model.TwoSided():
+            return only_reflects(material.material) and only_reflects(material.back or material.material)
+        case model.Principled():
+            return material.spec_trans == (0, 0, 0)
+        case model.MetallicRoughness():
+            return material.transmission == (0, 0, 0)
+    return isinstance(material, Opaque)
 
 
 class MaterialLibrary:
