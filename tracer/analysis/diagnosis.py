@@ -7,6 +7,7 @@ import numpy as np
 
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.shares import ShareMaps, Shares
+from tracer.samplers.layouts import Decision
 
 
 @dataclass(frozen=True)
@@ -15,11 +16,17 @@ class Portraits:
 
     pixels: list[tuple[int, int]]
     shares: list[Shares]
-    pairs: list[str]
+    decisions: list[Decision]
     pictures: np.ndarray
-    """The mean of f over all other dimensions, as (pixels, pairs, rows from the bottom, columns, 3)."""
+    """The mean of f over all other dimensions, as (pixels, decisions, rows from the bottom, columns, 3).
+
+    For a decision of one number, all rows are the same.
+    """
     points: dict[tuple[str, int], np.ndarray]
-    """For each sampler and count, those of the first replicate, as (pixels, count, pairs, 2)."""
+    """For each sampler and count, those of the first replicate, as (pixels, count, decisions, 2).
+
+    A single number is there twice.
+    """
     estimates: dict[tuple[str, int], np.ndarray]
     """The grey of many replicates, as (pixels, replicates)."""
 

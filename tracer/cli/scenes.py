@@ -98,6 +98,8 @@ def info(
         )
         return
     for key, value in summary.items():
+        if key in ("moving", "media") and not value:
+            continue
         if isinstance(value, dict):
             value = ", ".join(f"{count:,} {kind}" for kind, count in value.items()) or "none"
         print(f"{key.replace('_', ' '):<18}{value:{',' if isinstance(value, int) else ''}}")

@@ -1,8 +1,9 @@
-"""Numbers that probe a pixel's integrand: given ones, mixtures of two random sets, and grids over a pair."""
+"""Numbers that probe a pixel's integrand: given ones, mixtures of two random sets, and grids."""
 
 import numpy as np
 
 from tracer.lanes import (
+    BELOW_ONE,
     Bundle,
     Float,
     Int,
@@ -14,6 +15,7 @@ from tracer.lanes import (
     bits_of,
     kernel,
     lane,
+    minimum,
     replace,
     select,
     to_int,
@@ -112,32 +114,44 @@ def mixtures_of(groups: list[int], rng: np.random.Generator) -> Randomisation:
     return _keyed(Plugin(mixture_sample, Mixtures(table, FIRST_MIXTURE + max(groups) + 1, Count(0))), rng)
 
 
-class PairGrid(Bundle):
+class Grid(Bundle):
     others: Net
-    dimension: Int
-    """The first of the pair, which is even."""
+    across: Int
+    up: Int
+    """The dimensions along its sides. `up` is negative for a single number."""
     side: Int
     first_cell: Int
 
 
 @kernel
-def grid_sample(grid: PairGrid, request: Request) -> Sample:
+def _in_cell(grid: Grid, corner: Vec2, dimension: Int, u: Float) -> Float:
+    start = select(dimension == grid.across, corner.x, corner.y)
+    is_on_grid = (dimension == grid.across) | (dimension == grid.up)
+    return select(is_on_grid, minimum((start + u) / grid.side, BELOW_ONE), u)
+
+
+@kernel
+def grid_sample(grid: Grid, request: Request) -> Sample:
     cell = (request.index >> grid.others.padding.digits) + grid.first_cell
     index = request.index & (grid.others.padding.length - 1)
     u = net_sample(grid.others, replace(request, index=index, seed=derive(request.seed, cell)))
     row = quotient(to_int(cell), grid.side, True)
     corner = Vec2(to_int(cell) - row * grid.side, row)
-    place = grid.dimension - to_int(lane(request.slot, 0)) * DIMENSIONS_PER_SLOT
+    start = to_int(lane(request.slot, 0)) * DIMENSIONS_PER_SLOT
     return Sample(
-        select(place == 0, below_one((corner + u.first) / grid.side), u.first),
-        select(place == 2, below_one((corner + u.second) / grid.side), u.second),
+        Vec2(_in_cell(grid, corner, start, u.first.x), _in_cell(grid, corner, start + 1, u.first.y)),
+        Vec2(_in_cell(grid, corner, start + 2, u.second.x), _in_cell(grid, corner, start + 3, u.second.y)),
     )
 
 
 def grid_over(
-    dimension: int, side: int, first_cell: int, count: int, rng: np.random.Generator
+    dimensions: range, side: int, first_cell: int, count: int, rng: np.random.Generator
 ) -> Randomisation:
-    """`count` samples, a power of two, for each cell of a grid over one pair. The rows count upwards."""
+    """`count` samples, a power of two, for each cell of a grid over one or two dimensions.
+
+    The rows count upwards. Over one dimension, each row is a further trial of the same cells.
+    """
+    across, up = (*dimensions, -1)[:2]
     padding = padding_for(DIMENSIONS_PER_SLOT, count, progressive=True)
     others = Net(sobol_columns(DIMENSIONS_PER_SLOT), padding, OWEN)
-    return _keyed(Plugin(grid_sample, PairGrid(others, dimension, side, first_cell)), rng)
+    return _keyed(Plugin(grid_sample, Grid(others, across, up, side, first_cell)), rng)

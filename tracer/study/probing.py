@@ -123,11 +123,12 @@ class Prober:
         terms = np.concatenate(list(self._terms(positions)), axis=-1)
         return [Shares(self.names, Terms(*own)) for own in np.moveaxis(terms, -1, 0)]
 
-    def _picture(self, dimension: int, positions: np.ndarray, detail: Detail) -> np.ndarray:
-        cells = detail.side**2
+    def _picture(self, decision: Decision, positions: np.ndarray, detail: Detail) -> np.ndarray:
+        start, cells = places_of(self._scene)[decision], detail.side**2
+        dimensions = range(start, start + decision.size)
         step = min(SAMPLE_BLOCK // detail.samples, cells)
         grids = [
-            self._sampling(grid_over(dimension, detail.side, first, detail.samples, self._rng))
+            self._sampling(grid_over(dimensions, detail.side, first, detail.samples, self._rng))
             for first in range(0, cells, step)
         ]
         parts = []
@@ -138,7 +139,10 @@ class Prober:
             )
             parts.append(means.swapaxes(0, 1).reshape(len(span), detail.side, detail.side, 3))
             self._meter.add(samples.size // 3)
-        return np.concatenate(parts)
+        pictures = np.concatenate(parts)
+        if decision.size == 1:
+            pictures[:] = pictures.mean(axis=1, keepdims=True)
+        return pictures
 
     def _leading(self, shares: list[Shares]) -> list[Decision]:
         """In the order of a path: those that matter most alone in these pixels, and then the earliest."""
@@ -154,19 +158,21 @@ class Prober:
         self, pixels: list[Pixel], samplers: dict[tuple[str, int], Sampler], detail: Detail
     ) -> Portraits:
         """`samplers` has each under its name and a count."""
-        positions, starts = self._positions(pixels), places_of(self._scene)
-        pairs = self._leading(shares := self._shares_of(positions))
-        self._meter.total += len(pairs) * len(pixels) * detail.side**2 * detail.samples
-        pictures = np.stack([self._picture(starts[pair], positions, detail) for pair in pairs], axis=1)
+        positions = self._positions(pixels)
+        shown = self._leading(shares := self._shares_of(positions))
+        self._meter.total += len(shown) * len(pixels) * detail.side**2 * detail.samples
+        pictures = np.stack([self._picture(decision, positions, detail) for decision in shown], axis=1)
+        ends = np.cumsum([decision.size for decision in shown])
+        columns = [(end - decision.size, end - 1) for decision, end in zip(shown, ends, strict=True)]
         points, estimates = {}, {}
         replicates = min(detail.replicates, MOST_ESTIMATES // (len(pixels) * max(len(samplers), 1)))
         for (name, count), sampler in samplers.items():
-            drawn = points_in_pixels(self._scene, sampler, count, (self._seed, 0), pixels, pairs)
-            points[name, count] = drawn.reshape(len(pixels), count, len(pairs), 2)
+            drawn = points_in_pixels(self._scene, sampler, count, (self._seed, 0), pixels, shown)
+            points[name, count] = drawn[..., np.array(columns)]
             # The first replicate is the one that is drawn. The others need not wait for a whole bank.
             kinds = [sampler, *[small_sampler(sampler)] * (replicates - 1) * sampler.randomised]
             samplings = (
                 self._renderer.sampling(kind, count, self._seed, MAIN, n) for n, kind in enumerate(kinds)
             )
             estimates[name, count] = grey(self._renderer.estimates_of(samplings, count, positions)).T
-        return Portraits(pixels, shares, [pair.name for pair in pairs], pictures, points, estimates)
+        return Portraits(pixels, shares, shown, pictures, points, estimates)

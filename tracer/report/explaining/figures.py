@@ -18,17 +18,21 @@ from tracer.report.explaining.pictures import (
     SHARE_COLORS,
     WHITE,
     dominant_picture,
+    integrand_curves,
     integrand_pictures,
     on_scale,
     reach_picture,
 )
-from tracer.report.explaining.words import percent
+from tracer.report.explaining.words import CURVE_NOTE, percent
 from tracer.report.sheet import Scale, draw_scale, show
 from tracer.report.style import house_style, shortened
 from tracer.report.tables import figure as as_text
 
 WIDTH = 9.6
 """In inches."""
+MOST_COLUMNS = 9
+RUG = 0.14
+"""The part of a panel's height that the points of a single number take."""
 REACH_SCALE = Scale(
     REACH_COLORS,
     0,
@@ -72,8 +76,9 @@ def maps_figure(found: Diagnosis, exposure: float) -> Figure:
     """The image, its dominant decisions and its reach, and below them each decision's two shares."""
     maps, names = found.maps, found.maps.names
     aspect = float(np.clip(np.divide(*maps.has_noise.shape), 0.25, 1.5))
-    columns = max(len(names), 4)
-    heights = [WIDTH / 3.1 * aspect + 0.9, 2 * WIDTH / (columns + 0.8) * aspect + 0.6]
+    bands = math.ceil(len(names) / MOST_COLUMNS)
+    columns = math.ceil(len(names) / bands)
+    heights = [WIDTH / 3.1 * aspect + 0.9, bands * (2 * WIDTH / (max(columns, 4) + 0.8) * aspect + 0.6)]
     with house_style():
         figure = Figure((WIDTH, sum(heights) + 0.35), layout="constrained")
         figure.suptitle(f"{shortened(found.study.name, 60)}: which decision makes the noise", size=11)
@@ -105,10 +110,13 @@ def maps_figure(found: Diagnosis, exposure: float) -> Figure:
         ).set_in_layout(False)
         draw_scale(keys[2].inset_axes((0.1, 0.6, 0.75, 0.3)), REACH_SCALE, "horizontal")
 
-        grid = bottom.subplots(2, len(names), squeeze=False)
+        grid = bottom.subplots(2 * bands, columns, squeeze=False)
         kinds = ("alone", maps.alone, found.shares.alone), ("total", maps.total, found.shares.total)
-        for row, (kind, shares, overall) in zip(grid, kinds, strict=True):
-            for axes, name, share in zip(row, names, shares, strict=True):
+        for first, (kind, shares, overall) in enumerate(kinds):
+            row = grid[first::2].ravel()
+            for axes in row[len(names) :]:
+                axes.set_axis_off()
+            for axes, name, share in zip(row, names, shares, strict=False):
                 show(axes, on_scale(share, SHARE_COLORS))
                 value = overall(name).value
                 axes.set_title(
@@ -139,11 +147,39 @@ def _spread(axes: Axes, estimates: np.ndarray, truth: float, color: str) -> None
     axes.spines["left"].set_visible(False)
 
 
+def _dots(axes: Axes, points: np.ndarray, color: str) -> None:
+    size = float(np.clip(520 / len(points), 0.3, 32))
+    axes.scatter(
+        points[:, 0],
+        points[:, 1],
+        size,
+        color,
+        edgecolor="white",
+        linewidths=min(size / 25, 0.9),
+        clip_on=False,
+        rasterized=len(points) > 1024,
+    )
+
+
+def _curve(axes: Axes, values: np.ndarray, points: np.ndarray, color: str) -> None:
+    """Cuts the picture off above the curve, and marks the points below it."""
+    unit = (1 - RUG) / max(WHITE, 1.05 * values.max())
+    x = np.clip((np.arange(len(values) + 2) - 0.5) / len(values), 0, 1)
+    y = RUG + unit * np.pad(values, 1, mode="edge").clip(0)
+    axes.fill_between(x, y, 1, color="0.95", linewidth=0)
+    axes.fill_between(x, 0, RUG, color="0.95", linewidth=0)
+    axes.plot(x, y, color="0.1", linewidth=1.1)
+    axes.axhline(RUG + unit, color="0.55", linewidth=0.8, linestyle="--")
+    width = float(np.clip(40 / len(points), 0.1, 1.6))
+    axes.vlines(points, 0.02, RUG - 0.02, color, linewidth=width, rasterized=len(points) > 1024)
+
+
 def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
-    """A row for each sampler: its points on the integrand over each pair, and the estimates that it makes."""
+    """A row for each sampler: its points on the integrand over each decision, and its estimates."""
     portraits, shares = found.chosen, found.chosen.shares[number]
     pictures, pixel = integrand_pictures(portraits)[number], portraits.pixels[number]
     colors, rows = sampler_colors(name for name, _ in portraits.points), len(portraits.points)
+    curves = integrand_curves(portraits)[number]
     ratios = [1.15] + [1.0] * len(pictures) + [1.45]
     with house_style():
         figure = Figure((1.75 * sum(ratios) + 0.3, 1.72 * rows + 1.5), layout="constrained")
@@ -153,20 +189,13 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
         strips = list[Axes]()
         for row, key in enumerate(portraits.points):
             points, color = portraits.points[key][number], colors[key[0]]
-            for column, (pair, picture) in enumerate(zip(portraits.pairs, pictures, strict=True)):
+            for column, (decision, picture) in enumerate(zip(portraits.decisions, pictures, strict=True)):
                 axes = figure.add_subplot(grid[row, 1 + column], xticks=[], yticks=[])
                 axes.imshow(picture, origin="lower", extent=(0, 1, 0, 1), interpolation="none")
-                size = float(np.clip(520 / len(points), 0.3, 32))
-                axes.scatter(
-                    points[:, column, 0],
-                    points[:, column, 1],
-                    size,
-                    color,
-                    edgecolor="white",
-                    linewidths=min(size / 25, 0.9),
-                    clip_on=False,
-                    rasterized=len(points) > 1024,
-                )
+                if decision.size == 1:
+                    _curve(axes, curves[column], points[:, column, 0], color)
+                else:
+                    _dots(axes, points[:, column], color)
                 axes.set(xlim=(0, 1), ylim=(0, 1))
                 axes.spines[:].set_visible(True)
                 if column == 0:
@@ -176,9 +205,9 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
                         size=11 if len(key[0]) < 14 else 8.5,
                     )
                 if row == 0:
-                    alone = shares.alone(pair).value
+                    alone = shares.alone(decision.name).value
                     axes.set_title(
-                        pair + (f"\n{percent(alone)} alone" if math.isfinite(alone) else ""), size=11
+                        decision.name + (f"\n{percent(alone)} alone" if math.isfinite(alone) else ""), size=11
                     )
             strips.append(figure.add_subplot(grid[row, -1], sharex=strips[0] if strips else None))
             _spread(strips[-1], portraits.estimates[key][number], float(grey(portraits.means[number])), color)
@@ -190,7 +219,9 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
         figure.supxlabel(
             f"Each square is the pixel's light over one decision's two numbers, averaged over all others; "
             f"white is {WHITE:g} times the pixel.\nA flat square does not matter alone. "
-            "The ringed estimate is the one that these points make.",
+            "The ringed estimate is the one that these points make."
+            + f"\n{CURVE_NOTE}"
+            * any(decision.size == 1 for decision in portraits.decisions),
             size=8,
             color="0.3",
         )

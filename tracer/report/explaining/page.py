@@ -19,11 +19,12 @@ from tracer.report.explaining.pictures import (
     WHITE,
     despeckled,
     dominant_picture,
+    integrand_curves,
     integrand_pictures,
     on_scale,
     reach_picture,
 )
-from tracer.report.explaining.words import NOTE, tables_of, verdict_on
+from tracer.report.explaining.words import CURVE_NOTE, NOTE, tables_of, verdict_on
 from tracer.report.page import data_url, deflated, packed, whole_page
 from tracer.samplers.layouts import meaning_of
 
@@ -54,6 +55,7 @@ def _maps(found: Diagnosis, exposure: float) -> list[dict[str, Any]]:
 
 def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
     grid, (height, width) = found.grid, found.maps.has_noise.shape
+    singles = [n for n, decision in enumerate(grid.decisions) if decision.size == 1]
     data = {
         "width": width,
         "height": height,
@@ -61,10 +63,16 @@ def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
         "pixels": grid.pixels,
         "spacing": [math.ceil(math.sqrt(width * height / len(grid.pixels)))] * 2,
         "start": found.chosen.pixels[0],
-        "pairs": [{"name": name, "meaning": meaning_of(name)} for name in grid.pairs],
-        "shares": packed(np.array([[own.alone(name).value for name in grid.pairs] for own in grid.shares])),
+        "decisions": [
+            {"name": one.name, "meaning": meaning_of(one.name), "size": one.size} for one in grid.decisions
+        ],
+        "shares": packed(
+            np.array([[own.alone(one.name).value for one in grid.decisions] for own in grid.shares])
+        ),
         "side": grid.pictures.shape[2],
         "pictures": deflated(integrand_pictures(replace(grid, pictures=despeckled(grid.pictures))).tobytes()),
+        "curves": packed(integrand_curves(grid)[:, singles]),
+        "white": WHITE,
         "means": packed(grey(grid.means)),
         "sampler": next(iter(found.study.contests[found.spp].order), found.study.baseline_name),
         "spp": found.spp,
@@ -87,5 +95,6 @@ def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
         tables=tables_of(found),
         note=NOTE.format(cap=found.study.cap),
         white=WHITE,
+        curve_note=CURVE_NOTE * bool(singles),
         figure=data_url(maps_png),
     )

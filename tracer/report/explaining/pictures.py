@@ -7,12 +7,17 @@ import numpy as np
 from scipy import ndimage
 
 from tracer.analysis.diagnosis import Portraits
+from tracer.analysis.metrics import grey
 from tracer.analysis.shares import FARTHEST_REACH, ShareMaps
 from tracer.report.colors import to_srgb
 
 DECISION_COLORS = {
     "film": "#CC79A7",
     "lens": "#009E73",
+    "time": "#882255",
+    "distance1": "#7B52C7",
+    "distance2": "#BBA5E8",
+    "distance3": "#DDD0F5",
     "light1": "#E69F00",
     "bounce1": "#0072B2",
     "light2": "#D55E00",
@@ -21,7 +26,7 @@ DECISION_COLORS = {
     "bounce3": "#332288",
     "deeper": "#555555",
 }
-"""After Okabe and Ito: lights are warm, and bounces blue."""
+"""After Okabe and Ito: lights are warm, bounces blue, and distances violet."""
 NO_NOISE = "#E8E8E8"
 REACH_COLORS, SHARE_COLORS = "viridis", "magma"
 WHITE = 2.5
@@ -56,6 +61,12 @@ def despeckled(pictures: np.ndarray) -> np.ndarray:
 
 
 def integrand_pictures(portraits: Portraits) -> np.ndarray:
-    """All pairs of a pixel share one exposure, so that a flat picture means a pair that does not matter."""
+    """All decisions of a pixel share one exposure, so that a flat picture means one that does not matter."""
     white = WHITE * abs(portraits.means).max(axis=-1)
     return to_srgb(portraits.pictures / np.where(white > 0, white, 1)[:, None, None, None, None])
+
+
+def integrand_curves(portraits: Portraits) -> np.ndarray:
+    """The grey along each picture's first number, over the pixel's, as (pixels, decisions, columns)."""
+    means = abs(grey(portraits.means))
+    return np.asarray(grey(portraits.pictures.mean(axis=2)) / np.where(means > 0, means, 1)[:, None, None])

@@ -19,6 +19,7 @@ NOTE = (
     "± is half the 95% interval, and * marks a figure that a few samples decide. As in a study, samples "
     "count up to a brightness of {cap:g}."
 )
+CURVE_NOTE = "A decision of one number is a curve, with the pixel's value dashed and the samples as ticks."
 
 
 def percent(share: float) -> str:

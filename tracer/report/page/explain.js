@@ -1,9 +1,10 @@
 // The viewer of `explain`: the integrand of the pixel under the pointer, with a sampler's points on it.
-const MOVE_MILLISECONDS = 350, ROW_HEIGHT = 30;
+const MOVE_MILLISECONDS = 350, ROW_HEIGHT = 30, RUG = 0.14;
+const singles = data.decisions.filter(({ size }) => size === 1);
 const samplers = [...colors.keys()], counts = [...new Set(data.draws.map((draw) => draw.count))].sort((a, b) => a - b);
 const drawOf = (sampler, count) => data.draws.find((draw) => draw.sampler === sampler && draw.count === count);
 
-const [pictures, shares, means] = await Promise.all([inflate(data.pictures), unpack(data.shares), unpack(data.means)]);
+const [pictures, curves, shares, means] = await Promise.all([inflate(data.pictures), unpack(data.curves), unpack(data.shares), unpack(data.means)]);
 await Promise.all(data.draws.map(async (draw) => Object.assign(draw, { points: await inflate(draw.points), estimates: await unpack(draw.estimates) })));
 
 function nearest(x, y) {
@@ -14,7 +15,7 @@ function nearest(x, y) {
 const state = { map: 0, pixel: nearest(...data.start), sampler: data.sampler, count: counts.includes(data.spp) ? data.spp : counts.at(-1), pinned: false };
 const motion = { shown: [], from: [], started: -Infinity };
 
-const panels = data.pairs.map(({ meaning }) => {
+const panels = data.decisions.map(({ meaning }) => {
   const [figure, canvas, title] = ["figure", "canvas", "strong"].map((tag) => document.createElement(tag));
   figure.append(canvas, title, meaning);
   $("pairs").append(figure);
@@ -24,7 +25,7 @@ const panels = data.pairs.map(({ meaning }) => {
 // Drawing
 
 function picture(pair) {
-  const { side } = data, image = new ImageData(side, side), first = (state.pixel * data.pairs.length + pair) * side * side;
+  const { side } = data, image = new ImageData(side, side), first = (state.pixel * data.decisions.length + pair) * side * side;
   image.data.fill(255);
   for (let row = 0; row < side; row++) for (let column = 0; column < side; column++) {
     const cell = 3 * (first + row * side + column);
@@ -35,9 +36,9 @@ function picture(pair) {
   return canvas;
 }
 
-/** For each sample, its two numbers in each pair. */
+/** For each sample, its two numbers in each decision. A single number is there twice. */
 function currentPoints() {
-  const draw = drawOf(state.sampler, state.count), size = 2 * data.pairs.length;
+  const draw = drawOf(state.sampler, state.count), size = 2 * data.decisions.length;
   if (!draw) return [];
   const own = draw.points.subarray(state.pixel * draw.count * size, (state.pixel + 1) * draw.count * size);
   return Array.from({ length: draw.count }, (_, n) => Array.from(own.subarray(n * size, (n + 1) * size), (byte) => (byte + 0.5) / 256));
@@ -50,6 +51,25 @@ function dot(context, x, y, radius) {
   context.stroke();
 }
 
+/** A decision of one number: its picture is cut off above a curve, and the samples are ticks below. */
+function drawCurve(context, size, pair, radius) {
+  const { side } = data, first = (state.pixel * singles.length + singles.indexOf(data.decisions[pair])) * side;
+  const values = curves.subarray(first, first + side), top = Math.max(data.white, 1.05 * Math.max(...values)), base = (1 - RUG) * size;
+  const height = (value) => base * (1 - Math.max(value, 0) / top), curve = new Path2D();
+  [values[0], ...values, values.at(-1)].forEach((value, n) => curve.lineTo(clamp((n - 0.5) / side, 0, 1) * size, height(value)));
+  const above = new Path2D(curve);
+  above.lineTo(size, 0);
+  above.lineTo(0, 0);
+  Object.assign(context, { fillStyle: "#f2f2f2", strokeStyle: "#1c1c1c", lineWidth: 1.5 });
+  context.fill(above);
+  context.fillRect(0, base, size, size - base);
+  context.stroke(curve);
+  context.fillStyle = "#888";
+  for (let x = 0; x < size; x += 8) context.fillRect(x, height(1) - 0.5, 4, 1);
+  context.fillStyle = colors.get(state.sampler);
+  for (const point of motion.shown) context.fillRect(point[2 * pair] * size - radius / 4, base + 3, radius / 2, size - base - 6);
+}
+
 function drawPairs() {
   const time = clamp((performance.now() - motion.started) / MOVE_MILLISECONDS, 0, 1), eased = time * time * (3 - 2 * time);
   motion.shown = currentPoints().map((point, n) => point.map((to, axis) => {
@@ -60,6 +80,7 @@ function drawPairs() {
     const context = contextOf(canvas), size = canvas.clientWidth, radius = clamp(size / 9 / Math.sqrt(state.count), 1, 5);
     context.imageSmoothingEnabled = false;
     context.drawImage(picture(pair), 0, 0, size, size);
+    if (data.decisions[pair].size === 1) return drawCurve(context, size, pair, radius);
     Object.assign(context, { fillStyle: colors.get(state.sampler), strokeStyle: "#fff", lineWidth: radius / 3 });
     for (const point of motion.shown) dot(context, point[2 * pair] * size, (1 - point[2 * pair + 1]) * size, radius);
   });
@@ -111,7 +132,7 @@ function drawControls() {
   $("hint").textContent = drawOf(state.sampler, state.count) ? hint : `${state.sampler} cannot make ${state.count} samples.`;
   panels.forEach(({ title }, pair) => {
     const share = shares[state.pixel * panels.length + pair];
-    title.textContent = `${data.pairs[pair].name}: ${Number.isNaN(share) ? "no noise" : `${Math.round(100 * clamp(share, 0, 1))}% alone`}`;
+    title.textContent = `${data.decisions[pair].name}: ${Number.isNaN(share) ? "no noise" : `${Math.round(100 * clamp(share, 0, 1))}% alone`}`;
   });
 }
 
