@@ -60,6 +60,9 @@ def gallery(scratch: Path) -> None:
     folder = shlex.quote(str(scratch))
     tracer(f"render showpiece --spp 2048 --adaptive --replicates 1 -o {folder}/showpiece")
     publish(scratch / "showpiece.png", "showpiece.png")
+    for scene in "billiards", "sunbeams":
+        tracer(f"render {scene} --spp 1024 --replicates 1 -o {folder}/{scene}")
+        publish(scratch / f"{scene}.png", f"{scene}.png")
     tracer(f"render showpiece --spp 16 --replicates 32 --size 600x300 -o {folder}/showpiece")
     publish(scratch / "showpiece.variance.png", "variance.png")
     study = f"compare shadows --spp 1,4,16 --replicates 32 --crop 130,75,64,40 -o {folder}"

@@ -90,6 +90,11 @@ def test_listings(run):
     assert json.loads(run("info", "cornell", "--json").stdout)["shapes"] == {"rectangle": 6, "cube": 2}
 
 
+def test_info_mentions_motion_and_media_only_where_there_are_some(run):
+    rows = dict(line.split(maxsplit=1) for line in run("info", "billiards").stdout.splitlines())
+    assert (rows["moving"], "media" in rows) == ("4", False)
+
+
 def test_points_are_exported(run, tmp_path):
     run("points", "halton:scramble=none", "-n", 4, "--export", "p.txt")
     np.testing.assert_allclose(

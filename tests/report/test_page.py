@@ -140,3 +140,15 @@ def test_an_explanation_follows_the_pointer_and_moves_its_points(tmp_path):
             spots = [(u * light.width, (1 - v) * light.height) for u, v in f.points(sampler, count)[:, 2:4]]
             seen = [light.getpixel((int(across), int(down))) for across, down in spots]
             assert seen.count(color or (170, 68, 153)) >= 0.75 * count
+
+
+def test_a_single_number_has_its_samples_as_ticks(tmp_path):
+    view = {"crop": (272, 150, 2, 2)}
+    tracer.explain("sunbeams", [], 4, (1, 1), output=tmp_path, **view)
+    f = tracer.integrand("sunbeams", (1, 1), **view)
+    with opened(tmp_path) as page:
+        panel = page.locator("#pairs figure", has_text="distance1").locator("canvas")
+        rug = np.asarray(Image.open(io.BytesIO(panel.screenshot())).convert("L"))[-10]
+    ticks = np.flatnonzero(rug[1:-1] < 160) / len(rug)
+    apart = abs(ticks[:, None] - f.points("independent", 4)[:, f.dimensions.index("distance1")])
+    assert max(apart.min(axis=0).max(), apart.min(axis=1).max()) < 0.025

@@ -12,13 +12,16 @@ from tracer import TracerError
 from tracer import scene as model
 from tracer.analysis.shares import Shares, Terms, terms_of, variants_for
 from tracer.samplers.base import raw_points
-from tracer.samplers.probes import mixtures_of
+from tracer.samplers.probes import grid_over, mixtures_of
 
 VIEW = {"size": (32, 24), "max_depth": 6}
 
 
-@pytest.mark.parametrize("scene", ["cornell", "focus"])
-@pytest.mark.parametrize("sampler", ["lattice", "sobol:dimensions=32", "zsobol:layout=roulette+light2"])
+@pytest.mark.parametrize("scene", ["cornell", "focus", "billiards", "sunbeams"])
+@pytest.mark.parametrize(
+    "sampler",
+    ["lattice", "sobol:dimensions=32", "zsobol:layout=roulette+light2", "sobol:layout=film+time+distance1"],
+)
 def test_a_samplers_points_give_its_replicate(scene, sampler):
     view = VIEW | {"crop": (3, 2, 25, 20), "filter": "mitchell"}
     f, result = tracer.integrand(scene, (9, 17), **view), tracer.render(scene, sampler, 23, 2, seed=5, **view)
@@ -116,6 +119,35 @@ def test_a_penumbra_through_a_narrow_camera_is_all_light():
     )
     shares = shares_of(tracer.explain(scene, size=(2, 2), max_depth=2))
     assert shares["light1"] == pytest.approx((1, 1), abs=0.005)
+
+
+@pytest.mark.parametrize("dimensions", [range(2, 4), range(3, 5), range(5, 7), range(3, 4), range(4, 5)])
+def test_a_grid_holds_its_own_dimensions_and_no_others(dimensions):
+    u = raw_points(grid_over(dimensions, 3, 0, 16, np.random.default_rng(0)), 9 * 16, 8, np.arange(1))
+    thirds = (3 * u.reshape(9, 16, 8)).astype(int)
+    assert np.flatnonzero(np.ptp(thirds, axis=1).max(axis=0) == 0).tolist() == list(dimensions)
+    for dimension, expected in zip(dimensions, (np.arange(9) % 3, np.arange(9) // 3), strict=False):
+        np.testing.assert_array_equal(thirds[:, 0, dimension], expected)
+
+
+@pytest.mark.parametrize(
+    ("scene", "corner", "single"), [("billiards", (48, 172), "time"), ("sunbeams", (272, 150), "distance1")]
+)
+def test_a_single_number_and_the_pair_after_it_are_pictured(scene, corner, single):
+    """At the edge of a moving ball, and in a beam."""
+    view = {"crop": (*corner, 2, 2), "max_depth": 2}
+    found, f = tracer.explain(scene, "sobol", 8, (1, 1), **view), tracer.integrand(scene, (1, 1), **view)
+    assert max(found.rows, key=lambda row: row["alone"])["decision"] == single
+    portraits, rng = found.diagnosis.chosen, np.random.default_rng(0)
+    names, side = [decision.name for decision in portraits.decisions], portraits.pictures.shape[2]
+    for name, axes in (single, [single, single]), ("light1", ["light1.x", "light1.y"]):
+        columns = [f.dimensions.index(axis) for axis in axes]
+        points = portraits.points["sobol", 8][0, :, names.index(name)]
+        np.testing.assert_array_equal(points, f.points("sobol", 8)[:, columns])
+    u = rng.random((side, 2048, len(f.dimensions)))
+    u[..., f.dimensions.index(single)] = (np.arange(side)[:, None] + rng.random((side, 2048))) / side
+    curve = f(u).mean(axis=1)
+    assert abs(portraits.pictures[0, names.index(single)] - curve).max() < 0.15 * curve.max()
 
 
 def test_stratified_nears_the_reach_and_never_beats_it():
