@@ -114,7 +114,7 @@ def mixtures_of(groups: list[int], rng: np.random.Generator) -> Randomisation:
     return _keyed(Plugin(mixture_sample, Mixtures(table, FIRST_MIXTURE + max(groups) + 1, Count(0))), rng)
 
 
-class Grid(Bundle):
+class DecisionGrid(Bundle):
     others: Net
     across: Int
     up: Int
@@ -124,14 +124,14 @@ class Grid(Bundle):
 
 
 @kernel
-def _in_cell(grid: Grid, corner: Vec2, dimension: Int, u: Float) -> Float:
+def _in_cell(grid: DecisionGrid, corner: Vec2, dimension: Int, u: Float) -> Float:
     start = select(dimension == grid.across, corner.x, corner.y)
     is_on_grid = (dimension == grid.across) | (dimension == grid.up)
     return select(is_on_grid, minimum((start + u) / grid.side, BELOW_ONE), u)
 
 
 @kernel
-def grid_sample(grid: Grid, request: Request) -> Sample:
+def grid_sample(grid: DecisionGrid, request: Request) -> Sample:
     cell = (request.index >> grid.others.padding.digits) + grid.first_cell
     index = request.index & (grid.others.padding.length - 1)
     u = net_sample(grid.others, replace(request, index=index, seed=derive(request.seed, cell)))
@@ -154,4 +154,4 @@ def grid_over(
     across, up = (*dimensions, -1)[:2]
     padding = padding_for(DIMENSIONS_PER_SLOT, count, progressive=True)
     others = Net(sobol_columns(DIMENSIONS_PER_SLOT), padding, OWEN)
-    return _keyed(Plugin(grid_sample, Grid(others, across, up, side, first_cell)), rng)
+    return _keyed(Plugin(grid_sample, DecisionGrid(others, across, up, side, first_cell)), rng)
