@@ -45,8 +45,6 @@ SQUARE_ENOUGH = 1e-4
 SMALL = 0.02
 """In steradians. A lamp that looks smaller is sampled by area, which is as good and keeps its digits."""
 LEAST_COSINE = 0.02
-TRUST = 2.0
-"""MIS counts these samples so many times over, since they follow the integrand better than their pdf says."""
 
 
 class Flat(Record):
@@ -244,7 +242,7 @@ def sample_flat(data: FlatData, query: FlatQuery) -> LightSample:
         radiance = select(flat.is_plain, radiance, emitted(data.textures, light, surface, -direction))
     # A shadow ray from afar is no more exact than its length allows.
     end = point + flat.normal * copysign(flat.error + ROUNDING * largest(abs(offset)), height)
-    return LightSample(direction, radiance, pdf, select(is_large, TRUST * likeness, by_area), True, end)
+    return LightSample(direction, radiance, pdf, select(is_large, likeness, by_area), True, end)
 
 
 @kernel
