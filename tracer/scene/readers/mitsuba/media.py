@@ -18,7 +18,7 @@ def phase(found: Properties) -> float:
 
 
 def _coefficient(found: Properties, key: str, default: float) -> np.ndarray:
-    return np.broadcast_to(found.take(key, default, int | float | tuple), 3)
+    return np.broadcast_to(found.take(key, default, int | float | list | tuple), 3)
 
 
 def medium(found: Properties) -> Medium:

@@ -36,7 +36,7 @@ STEP_ATTRIBUTES = {
     "matrix": ("value",),
     "lookat": ("origin", "target", "up"),
 }
-UNBOUNDED = ("eta", "k")
+UNBOUNDED = ("eta", "k", "sigma_a", "sigma_s", "sigma_t")
 
 
 def _attribute(node: Node, key: str) -> str:
