@@ -151,3 +151,22 @@ def veiled_scene():
     return cornell.replace(
         shapes=[*cornell.shapes, model.Sphere(radius=0.7, material=model.Masked(material=model.Diffuse()))]
     )
+
+
+def stormy_scene():
+    """`cornell` in haze, with a moving cloud that holds a denser one, a tumbling mesh and a moving camera."""
+    cornell, ball = load_scene("cornell"), model.MeshData.checked(*bumpy_sphere(6, 0.1)[:2])
+    drift, small = model.translate((0.2, 0.1, 0)), model.translate((-0.6, 0.6, 0.5)) @ model.scale(0.25)
+    shapes = [
+        model.Sphere(radius=0.6, end_transform=drift, interior=model.Medium(sigma_s=(1, 2, 3), g=0.5)),
+        model.Sphere(radius=0.3, interior=model.Medium(sigma_a=2, sigma_s=2)),
+        model.Mesh(data=ball, transform=small, end_transform=drift @ small @ model.rotate((1, 2, 3), 70)),
+    ]
+    camera = cornell.camera.model_copy(update={"end_transform": drift @ cornell.camera.transform})
+    return cornell.replace(shapes=[*cornell.shapes, *shapes], camera=camera, medium=model.Medium(sigma_s=0.1))
+
+
+def with_a_gap(scene):
+    """It looks the same, but all scenes with media then share one kernel, which saves compiling another."""
+    speck = model.Disk(transform=model.translate((0.1, 0.2, 0.3)) @ model.scale(0.01), material=model.Null())
+    return scene if scene.has_gaps else scene.replace(shapes=[*scene.shapes, speck])

@@ -13,7 +13,7 @@ from enum import IntEnum
 import numpy as np
 import pytest
 from conftest import ROOT
-from makers import busy_scene, veiled_scene
+from makers import busy_scene, stormy_scene, veiled_scene
 
 import tracer
 from tracer.lanes import Float, Memory, Struct, cache, current_target, kernel, rounded_product
@@ -24,6 +24,7 @@ from tracer.samplers.base import randomise
 from tracer.transport.materials import KINDS
 from tracer.transport.megakernel import add_up_paths, follow_paths
 from tracer.transport.packing import pack_scene
+from tracer.transport.switches import GAPS, MEDIA, MOTION
 
 pytest.importorskip("cuda.bindings")
 cuda, gpu = map(importlib.import_module, ("tracer.lanes.cuda", "tracer.engine.gpu"))
@@ -173,6 +174,7 @@ def device(request):
         ("cornell", {"spp": 16, "size": (24, 24), "adaptive": True, "max_depth": 1}),
         ("cornell", {"spp": 1, "size": (4, 4), "max_depth": 0}),
         (veiled_scene(), {"spp": 16, "size": (24, 24), "max_depth": 3}),
+        (stormy_scene(), {"spp": 8, "size": (24, 24), "max_depth": 5}),
         (
             busy_scene(),
             {"spp": 4, "size": (48, 48), "max_depth": 8, "sampler": ROOT / "docs/examples/kronecker.py"},
@@ -237,9 +239,8 @@ def test_the_real_kernels_compile_to_ptx_with_no_float64_in_the_hot_path(tmp_pat
     everything = plugins_in(
         pack_scene(busy_scene()), *(randomise(get_sampler(name), 16, 0) for name in SAMPLERS)
     ) | {kind.scatter for kind in KINDS}
-    hot, film = (
-        cache.machine_code(entry, CUDA, everything).decode() for entry in (follow_paths, add_up_paths)
-    )
+    hot = cache.machine_code(follow_paths, CUDA.with_switches([GAPS, MEDIA, MOTION]), everything).decode()
+    film = cache.machine_code(add_up_paths, CUDA, everything).decode()
     assert ".entry tracer_entry" in hot and "fma.rn.f32" in hot and ".extern" not in hot
     assert not re.findall(r".*\.f64.*", hot)
     assert "add.f64" in film

@@ -83,7 +83,10 @@ CASES = [(m, degrees) for m in OPAQUE + CLEAR for degrees in (0, 40, 80)] + [
 
 
 def test_every_kind_is_covered():
-    assert {kind.model for kind in KINDS if not kind.is_delta} == {type(m) for m in OPAQUE + CLEAR}
+    assert {kind.model for kind in KINDS if not kind.is_delta} == {
+        model.Medium,
+        *map(type, OPAQUE + CLEAR),
+    }
 
 
 @pytest.mark.parametrize(("material", "degrees"), CASES, ids=lambda value: getattr(value, "type", None))
@@ -94,6 +97,22 @@ def test_material(material, degrees):
     assert chi_square(bounce.wi, valid, on_grid.pdf) > FALSE_ALARM
     weights = np.where(valid, bounce.weight.x, 0).astype(float)
     assert weights.mean() == pytest.approx((on_grid.value.x * AREA).sum(), abs=5 * stats.sem(weights) + 1e-3)
+
+
+@pytest.mark.parametrize("g", [-0.8, 0, 1e-5, 0.3, 0.9])
+def test_phase_function(g):
+    """Light that goes straight on leaves along -z. The formula is Henyey and Greenstein's."""
+    medium = model.Medium(sigma_s=1, g=g)
+    bounce, on_grid = scatter(medium, UP).bounce, scatter(medium, UP, GRID, (0.5, 0.5, 0.5)).evaluation
+
+    def density(z):
+        return (1 - g * g) / (4 * np.pi * (1 + g * g + 2 * g * z.astype(float)) ** 1.5)
+
+    assert chi_square(bounce.wi, bounce.pdf > 0, density(GRID.z)) > FALSE_ALARM
+    assert stats.ttest_1samp(-bounce.wi.z.astype(float), g).pvalue > FALSE_ALARM
+    np.testing.assert_allclose(bounce.pdf, density(bounce.wi.z), rtol=1e-4)
+    np.testing.assert_allclose([on_grid.pdf, on_grid.value.x], [density(GRID.z)] * 2, rtol=1e-4)
+    assert (bounce.weight.x == 1).all()
 
 
 def fresnel(degrees, eta):
