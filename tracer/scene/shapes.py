@@ -94,6 +94,8 @@ class Sphere(Surface):
 
     @model_validator(mode="after")
     def _stays_round(self) -> Self:
+        if self.radius * np.linalg.norm(self.transform[:3, 0]) < MAX_COORDINATE**-2:
+            raise ValueError(f"its radius is below the limit of {MAX_COORDINATE**-2:g}. Enlarge it")
         if not is_similarity(self.transform[:3, :3]):
             raise ValueError("a sphere cannot be stretched or sheared. Scale it evenly, or use a mesh")
         return self

@@ -16,8 +16,7 @@ def read(path: Path, parameters: dict[str, str], any_integrator: bool) -> Scene:
         raise TracerError(f"{path}: -D {name}: a pbrt scene has no parameters. Leave it out.")
     assets = Assets(path.parent)
     statements = read_statements(path, assets)
-    is_old = any(
-        s.directive == "WorldEnd" or (s.directive, s.arguments) == ("Film", ["image"]) for s in statements
-    )
+    films = [statement.arguments for statement in statements if statement.directive == "Film"]
+    is_old = ["image"] in films if films else any(s.directive == "WorldEnd" for s in statements)
     source = Source(path, assets, version=3 if is_old else 4)
     return assemble(run(statements, source), source, any_integrator)
