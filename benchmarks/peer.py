@@ -22,14 +22,17 @@ def load(path: Path, size: tuple[int, int], **parameters: Any) -> Any:
     """With a box filter, which also keeps Mitsuba's pixels independent."""
     mi.file_resolver().prepend(str(path.parent))
     config = mi.parser.ParserConfig(mi.variant())
-    given = {name: str(value) for name, value in {"resx": size[0], "resy": size[1], **parameters}.items()}
+    given = {name: str(value) for name, value in parameters.items()}
     state = mi.parser.parse_file(config, str(path), **given)
     for node in state.nodes:
         if node.type == mi.ObjectType.Film:
             for key in list(node.props.keys()):
-                if key not in ("width", "height"):
-                    del node.props[key]
+                del node.props[key]
+            node.props["width"], node.props["height"] = size
             node.props["filter"] = mi.load_dict({"type": "box"})
+        if node.type == mi.ObjectType.Sensor and 'type="hdrfilm"' not in path.read_text():
+            film = {"type": "hdrfilm", "width": size[0], "height": size[1], "filter": {"type": "box"}}
+            node.props["film"] = mi.load_dict(film)
     mi.parser.transform_all(config, state)
     return mi.parser.instantiate(config, state)
 

@@ -9,7 +9,9 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from makers import bumpy_sphere, ply_bytes, sky_pixels, write_image
 
 PUBLIC = ("cornell-box", "veach-mis", "veach-bidir", "veach-ajar", "staircase")
-OWN = ("million", "plastic", "spheres")
+GENERATED = ("town", "softbox")
+"""They lie beside the public scenes."""
+OWN = ("million", "plastic", "spheres", "sunset")
 
 FRAME = """<scene version="3.0.0">
 <default name="resx" value="512"/><default name="resy" value="512"/><default name="max_depth" value="8"/>
@@ -47,9 +49,9 @@ def _box(contents: str) -> str:
     return FRAME.format(eye="0 0 3.8", contents="".join(walls) + lamp + contents)
 
 
-def _ball(folder: Path, rings: int) -> str:
-    path = folder / f"ball{rings}.ply"
-    path.write_bytes(ply_bytes(*bumpy_sphere(rings, 0.08)[:2]))
+def _ball(folder: Path, rings: int, bumps: float = 0.08) -> str:
+    path = folder / f"ball{rings}-{bumps}.ply"
+    path.write_bytes(ply_bytes(*bumpy_sphere(rings, bumps)[:2]))
     return f'<string name="filename" value="{path.name}"/>'
 
 
@@ -84,6 +86,14 @@ def scene_file(name: str, public: Path, folder: Path) -> Path:
         xml = FRAME.format(
             eye="1 1.3 3.8", contents=_shape("ply", "", _ball(folder, 128) + coat) + ground + sky
         )
+    elif name == "sunset":
+        ball = _ball(folder, 128, bumps=0.2) + '<bsdf type="roughplastic"/>'
+        places = ("0 -0.3 0", "-1.3 -0.3 -0.8", "1.2 -0.3 -1")
+        ground = _shape("rectangle", '<rotate x="1" angle="-90"/>' + _at(4, "0 -1.05 0"), _diffuse("0.5"))
+        picture = next((public / "venice_sunset_1k").glob("*.hdr"))
+        sky = f'<emitter type="envmap"><string name="filename" value="{picture}"/></emitter>'
+        statues = "".join(_shape("ply", _at(0.7, place), ball) for place in places)
+        xml = FRAME.format(eye="1 1.3 3.8", contents=statues + ground + sky)
     else:
         return public / name / "scene.xml"
     (folder / f"{name}.xml").write_text(xml)

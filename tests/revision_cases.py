@@ -40,6 +40,10 @@ def images():
     cases |= {name: {"scene": "cornell", "sampler": name, "spp": 7} for name in SAMPLERS}
     cases |= {"whole path": {"scene": "focus", "sampler": "sobol:dimensions=9", "spp": 7}}
     cases |= {"adaptive": {"scene": "shadows", "adaptive": True, "spp": 16}}
+    first_release = {"sampler": "lattice", "light_selection": "power", "light_sampling": "area"}
+    cases = {name: first_release | case for name, case in cases.items()}
+    cases |= {f"{name} today": {"scene": name} for name in ("cornell", "glossy", "billiards", "sunbeams")}
+    cases |= {"busy today": {"scene": busy_scene()}}
     usual = {"spp": 8, "replicates": 1, "size": (18, 12)}
     return {name: tracer.render(**usual | case).image for name, case in cases.items()}
 

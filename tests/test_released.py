@@ -15,6 +15,7 @@ import tracer
 
 RELEASED = ROOT / "tests/released"
 SCENE = RELEASED / "scene.toml"
+TEXTBOOK = {"light_selection": "power", "light_sampling": "area"}
 
 
 @pytest.fixture
@@ -44,7 +45,9 @@ def test_work_resumes(folder):
         SCENE, output=folder / "plain", resume=True, progress=lambda *r: reports.append(r), **settings
     )
     assert reports[0][0] >= reports[0][1] / 4, "The stored replicates were not used."
-    assert_alike(tracer.load_result(folder / "plain"), tracer.render(SCENE, **settings))
+    assert_alike(
+        tracer.load_result(folder / "plain"), tracer.render(SCENE, "lattice", **settings, **TEXTBOOK)
+    )
 
 
 @pytest.mark.parametrize(
@@ -70,22 +73,31 @@ def test_work_whose_sampler_has_changed_is_kept_and_never_pooled(folder, stem, s
         tracer.merge([kept, tracer.render(SCENE, seed=1, **settings)])
 
 
+def test_work_does_not_resume_under_another_estimator(folder):
+    with pytest.raises(tracer.TracerError, match="its light_selection is power, not tree"):
+        tracer.render(SCENE, output=folder / "plain", resume=True, size=24, spp=8, light_selection="tree")
+
+
 def test_a_checkpoint_resumes(folder):
     settings, reports = {"size": (24, 15), "spp": 256}, []
     tracer.render(
         SCENE, output=folder / "halted", resume=True, progress=lambda *r: reports.append(r), **settings
     )
     assert reports[0][0] >= reports[0][1] / 4, "The stored replicates were not used."
-    assert_alike(tracer.load_result(folder / "halted"), tracer.render(SCENE, **settings))
+    assert_alike(
+        tracer.load_result(folder / "halted"), tracer.render(SCENE, "lattice", **settings, **TEXTBOOK)
+    )
 
 
 def test_a_result_merges_with_a_new_one():
-    new = tracer.render(SCENE, size=24, spp=8, replicates=4, seed=1)
+    with pytest.raises(tracer.TracerError, match="its light_sampling is solid-angle, not area"):
+        tracer.merge([RELEASED / "plain.exr", tracer.render(SCENE, "lattice", size=24, spp=8, seed=1)])
+    new = tracer.render(SCENE, "lattice", size=24, spp=8, replicates=4, seed=1, **TEXTBOOK)
     assert tracer.merge([RELEASED / "plain.exr", new]).record["replicates"] == 8
 
 
 def test_a_study_keeps_its_columns_and_its_plain_figures(tmp_path):
-    tracer.compare(SCENE, "sobol", 4, size=24, output=tmp_path)
+    tracer.compare(SCENE, "sobol", 4, size=24, output=tmp_path, **TEXTBOOK)
     old, new = (
         list(csv.DictReader((f / "results.csv").read_text().splitlines())) for f in (RELEASED, tmp_path)
     )
@@ -113,7 +125,7 @@ def test_an_interrupted_study_keeps_its_finished_replicates(folder, caplog):
     assert len(study.rows) == 2 and "finished replicates are now" in caplog.text
     kept = tracer.load_result(folder / "stopped-study/earlier.exr")
     assert kept.record["replicates"] == 4
-    assert_alike(kept, tracer.render(SCENE, "independent", 4, 5, size=8))
+    assert_alike(kept, tracer.render(SCENE, "independent", 4, 5, size=8, **TEXTBOOK))
 
 
 def is_still_in_the_manual(page):

@@ -8,7 +8,7 @@ from scipy import stats
 from tracer import scene as model
 from tracer.lanes import UP, Vec2, Vec3, apply, kernel
 from tracer.transport.lights.base import LightSample
-from tracer.transport.lights.lighting import sample_light
+from tracer.transport.lights.lighting import Receiver, sample_light
 from tracer.transport.lights.sky import SkyQuery, pack_sky
 from tracer.transport.materials import KINDS
 from tracer.transport.materials.base import Query
@@ -143,7 +143,9 @@ def test_smooth_materials_follow_fresnel_and_snell(degrees):
 
 @kernel
 def light_at_origin(scene: PackedScene, u: Vec2) -> LightSample:
-    return sample_light(scene.lighting, scene.geometry, Vec3(u.x * 0, 0, 0), u, u.x >= 0)
+    return sample_light(
+        scene.lighting, scene.geometry, Receiver(Vec3(u.x * 0, 0, 0), Vec3(0, 0, 0)), u, u.x >= 0
+    )
 
 
 PLACE = model.look_at((0.4, -0.9, 0.7), (0.1, 0, -0.2))

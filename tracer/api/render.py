@@ -1,5 +1,6 @@
 """`tracer.render`."""
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,7 @@ from tracer.report.result import (
     lock_on,
     output_path,
 )
-from tracer.report.resuming import earlier_work
+from tracer.report.resuming import as_it_began, earlier_work
 from tracer.samplers import SamplerLike, get_sampler
 from tracer.scene import Scene
 from tracer.scene.oversights import warn_of_oversights
@@ -37,6 +38,7 @@ from tracer.scene.textures import Picture
 
 RENDERED_BYTES, SAVED_BYTES = 36, 48
 """For each pixel."""
+log = logging.getLogger(__name__)
 
 
 def _check_destination(stem: str | Path, request: RenderRequest) -> None:
@@ -107,13 +109,15 @@ def render(
         for emitters, 2 for direct light and -1 for no limit. `filter` names a pixel filter. `crop` is
         (left, top, width, height). `parameters` sets a scene file's `$name` values, and `integrator`
         replaces its own with "path" or "direct". `origin`, `target`, `up` and `fov` move the camera.
+        `light_selection="power"` and `light_sampling="area"` give the textbook estimator, in place of
+        "tree" and "solid-angle".
 
     Examples
     --------
     >>> render("cornell", "sobol", spp=4, size=32).variance.shape
     (32, 32, 3)
     """
-    watch, sampler = Stopwatch(), get_sampler(sampler)
+    watch, names_sampler, sampler = Stopwatch(), sampler is not None, get_sampler(sampler)
     hardware = validated(Hardware, {"threads": threads, "scheduler": scheduler, "device": device})
     check_exposure(exposure)
     if resume and output is None:
@@ -134,8 +138,8 @@ def render(
     )
     meter = Meter(progress, request.paths_per_replicate * request.replicates)
 
-    def run(tally: Tally | None, guard: Guard) -> Result:
-        with Renderer(scene, hardware, meter, pack) as renderer:
+    def run(request: RenderRequest, tally: Tally | None, guard: Guard) -> Result:
+        with Renderer(request.scene, hardware, meter, pack) as renderer:
             machine = {
                 "threads": renderer.start().count,
                 "device": device,
@@ -143,18 +147,21 @@ def render(
                 "load_seconds": watch.seconds,
             }
             tally = renderer.render(request, tally, guard)
-        return Result.of(record.model_copy(update=machine), tally, request.replicates)
+        return Result.of(request.record.model_copy(update=machine), tally, request.replicates)
 
     if output is None:
-        result = run(None, unguarded)
+        result = run(request, None, unguarded)
     else:
         stem = output(record.as_dict()) if callable(output) else output
         with lock_on(stem):
             _check_destination(stem, request)
             checkpoint = Checkpoint(output_path(stem, ".checkpoint.npz"), checkpoint_every, resume)
-            earlier = earlier_work(checkpoint, stem, request) if resume else None
+            continued = as_it_began(checkpoint, stem, request, names_sampler) if resume else request
+            earlier = earlier_work(checkpoint, stem, continued) if resume else None
+            if earlier and (changes := continued.identity.differences(request.identity)):
+                log.warning(f"{stem} goes on as it began: {'; '.join(changes)}.")
             with checkpoint.protecting():
-                result = run(earlier, checkpoint.changing)
+                result = run(continued if earlier else request, earlier, checkpoint.changing)
                 result.save(stem, exposure)
     warn_of_non_finite(result.run.non_finite_samples)
     warn_if_black(scene, result.mean)

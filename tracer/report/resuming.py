@@ -8,13 +8,15 @@ import numpy as np
 
 from tracer.basics.errors import TracerError
 from tracer.engine.checkpoint import Checkpoint
+from tracer.engine.identity import LIGHT_SETTINGS
 from tracer.engine.record import RunRecord
 from tracer.engine.request import RenderRequest
 from tracer.engine.tally import Tally
 from tracer.report.result import Result, load_result, output_path
-from tracer.samplers import SAMPLERS
+from tracer.samplers import SAMPLERS, get_sampler
 from tracer.transport.jobs import IMAGE
 
+FIRST_DEFAULT_SAMPLER = "lattice"
 log = logging.getLogger(__name__)
 
 
@@ -94,3 +96,19 @@ def earlier_work(checkpoint: Checkpoint, stem: str | Path, request: RenderReques
     if checkpoint.found:
         return _from_checkpoint(checkpoint.path, *checkpoint.found, request, stem)
     return _from_result(path, request, stem) if (path := output_path(stem, ".exr")).exists() else None
+
+
+def as_it_began(
+    checkpoint: Checkpoint, stem: str | Path, request: RenderRequest, names_sampler: bool
+) -> RenderRequest:
+    """Defaults change between releases. What the user leaves to them goes on as the stored work has it."""
+    if checkpoint.found:
+        record, _ = checkpoint.found
+    elif (path := output_path(stem, ".exr")).exists():
+        record = load_result(path).run
+    else:
+        return request
+    kept = {name: getattr(record, name) for name in LIGHT_SETTINGS if getattr(request.scene, name) is None}
+    is_old_default = not names_sampler and record.sampler == FIRST_DEFAULT_SAMPLER
+    sampler = get_sampler(record.sampler) if is_old_default else request.sampler
+    return request.varied(scene=request.scene.model_copy(update=kept), sampler=sampler)

@@ -53,7 +53,7 @@ from tracer.transport.geometry.tracing import surface_at
 from tracer.transport.geometry.triangles import BLOCKED
 from tracer.transport.lights.area import emitted
 from tracer.transport.lights.base import LightSample
-from tracer.transport.lights.lighting import Receiver, lamp_mis_pdf, sample_light
+from tracer.transport.lights.lighting import Receiver, lamp_mis_pdf, may_find_light, sample_light
 from tracer.transport.lights.sky import SkyQuery
 from tracer.transport.materials.base import CAMERA_PDF, Bounce, Evaluation, is_delta
 from tracer.transport.materials.library import scatter
@@ -318,4 +318,6 @@ def advance(scene: PackedScene, ray: Ray, hit: Hit, path: Path, u: VertexNumbers
         onward, survives = _roulette(onward, bsdf.bounce, path.depth)
         alive &= survives
     next_ray = leaving(surface, hit, bsdf.bounce.wi, INFINITY, ray.time)
+    if any(onward.depth == scene.max_depth):
+        alive &= (onward.depth < scene.max_depth) | may_find_light(scene.lighting, next_ray)
     return Step(emission, shadow, _shadow_ray(scene, surface, hit, light, ray.time), next_ray, onward, alive)

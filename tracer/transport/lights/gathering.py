@@ -10,8 +10,8 @@ from tracer import scene as model
 from tracer.lanes import Plugin, Table, Vec3
 from tracer.scene.shapes import AnySurface
 from tracer.transport.distributions import pack_distributions
-from tracer.transport.geometry.analytic import FORMS, analytic_area
-from tracer.transport.geometry.rays import NOTHING
+from tracer.transport.geometry.analytic import FORMS, analytic_area, analytic_bounds
+from tracer.transport.geometry.rays import NOTHING, ROUNDING
 from tracer.transport.geometry.world import Geometry, World
 from tracer.transport.lights.base import AREA, DIRECTIONAL, SKY, LightRow
 from tracer.transport.lights.flat import (
@@ -85,6 +85,20 @@ def _rows_by_power(sources: list[_Source]) -> Table[LightRow]:
     return rows.frozen()
 
 
+def _box_around(geometry: Geometry, primitives: np.ndarray) -> dict[str, Vec3]:
+    first_triangle = len(geometry.analytic)
+    triangles = geometry.triangles.array[primitives[primitives >= first_triangle] - first_triangle]
+    points = np.concatenate(
+        [
+            *analytic_bounds(geometry.analytic.array[primitives[primitives < first_triangle]]),
+            *(geometry.vertices.array["position"][triangles[corner]] for corner in "abc"),
+        ]
+    )
+    lower, upper = (points.min(axis=0), points.max(axis=0)) if len(points) else (np.ones(3), -np.ones(3))
+    half = (upper - lower) / 2 + 4 * ROUNDING * abs(points).max(initial=0)
+    return {"lamps_centre": Vec3(*(lower + upper) / 2), "lamps_half_size": Vec3(*half)}
+
+
 def _lighting(
     scene: model.Scene, sources: list[_Source], geometry: Geometry, textures: TextureSet
 ) -> dict[str, Any]:
@@ -94,6 +108,7 @@ def _lighting(
     )
     light = np.repeat(lit, [len(sources[number].primitives) for number in lit]).astype(int)
     primitive = np.concatenate([np.arange(0), *(sources[number].primitives for number in lit)])
+    pieces = primitive[primitive != NOTHING]
     area = np.concatenate([np.zeros(0), *(sources[number].areas for number in lit)])
     by_solid_angle, by_tree = scene.light_sampling != "area", scene.light_selection != "power"
     flats, is_second = Table.zeros(Flat, 0).array, np.zeros(len(light), bool)
@@ -131,6 +146,7 @@ def _lighting(
         "tree": tree,
         "has_tree": len(local) > 1,
         "flat": Plugin(sample_flat if parts.array["is_flat"].any() else no_flats, flat_data),
+        **_box_around(geometry, pieces),
         "sky_probability": lights.array["probability"][-1],
     }
 

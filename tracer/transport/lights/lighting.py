@@ -1,8 +1,22 @@
 """All lights of a scene, and the choice among them."""
 
-from tracer.lanes import Bundle, Float, Int, Mask, Record, Table, Vec2, Vec3, kernel, replace, select
+from tracer.lanes import (
+    INFINITY,
+    Bundle,
+    Float,
+    Int,
+    Mask,
+    Record,
+    Table,
+    Vec2,
+    Vec3,
+    kernel,
+    replace,
+    select,
+)
 from tracer.transport.distributions import Distributions, pick
-from tracer.transport.geometry.rays import NOTHING, SurfacePoint
+from tracer.transport.geometry.rays import NOTHING, Ray, SurfacePoint
+from tracer.transport.geometry.traversal import Child, cross_boxes, slabs_of
 from tracer.transport.geometry.world import Geometry
 from tracer.transport.lights.area import area_pdf, sample_area
 from tracer.transport.lights.base import AREA, NO_LIGHT, SKY, LightRow, LightSample
@@ -41,6 +55,9 @@ class Lighting(Bundle):
     has_sky: Mask
     sky_probability: Float
     textures: Textures
+    lamps_centre: Vec3
+    lamps_half_size: Vec3
+    """Of a box around all shapes that emit."""
     sun_distance: Float
     """How much of an endless medium a directional light has to cross: the scene's diameter, as in pbrt."""
 
@@ -51,6 +68,13 @@ class Receiver(Record):
     point: Vec3
     facing: Vec3
     """The normal of the side that takes light, or zero if both may."""
+
+
+@kernel
+def may_find_light(lighting: Lighting, ray: Ray) -> Mask:
+    box = Child(lighting.lamps_centre, lighting.lamps_half_size, 0)
+    _, crosses = cross_boxes(box, slabs_of(ray), INFINITY)
+    return lighting.has_sky | crosses
 
 
 @kernel
