@@ -9,9 +9,9 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from makers import bumpy_sphere, ply_bytes, sky_pixels, write_image
 
 PUBLIC = ("cornell-box", "veach-mis", "veach-bidir", "veach-ajar", "staircase")
-GENERATED = ("town", "softbox")
-"""They lie beside the public scenes."""
-OWN = ("million", "plastic", "spheres", "sunset")
+TIMED = (*PUBLIC, "million", "plastic", "spheres", "sunset", "softbox", "town")
+"""The last two lie beside the public scenes."""
+FOGGY = ("cloud", "jade")
 
 FRAME = """<scene version="3.0.0">
 <default name="resx" value="512"/><default name="resy" value="512"/><default name="max_depth" value="8"/>
@@ -62,9 +62,34 @@ def bumpy_box(folder: Path, millions: int) -> str:
     return _box("".join(_shape("ply", _at(0.29, place), ball + _diffuse()) for place in places))
 
 
+def _swarm() -> str:
+    """Ten thousand balls that move and turn, of which every tenth holds a medium of its own."""
+    rng = np.random.default_rng(0)
+    text = 'version = 1\nlights = [{ type = "constant" }]\n'
+    text += "camera = { transform = { origin = [0, 0, 4], target = [0, 0, 0] } }\n"
+    for number, place in enumerate(rng.uniform(-1, 1, (10_000, 3))):
+        end = (place + rng.normal(0, 0.02, 3)).tolist()
+        text += (
+            f'[[shapes]]\ntype = "sphere"\nradius = 0.015\ntransform = {{ translate = {place.tolist()} }}\n'
+        )
+        text += f"end_transform = {{ rotate = [0, 40, 0], translate = {end} }}\n"
+        text += f"interior = {{ sigma_s = {number / 100} }}\n" * (number % 10 == 0)
+    return text
+
+
+def _inline() -> str:
+    """A million triangles, written out in a pbrt file."""
+    points, faces = (" ".join(map(str, part.ravel().round(5))) for part in bumpy_sphere(501, 0.08)[:2])
+    return f'WorldBegin\nShape "trianglemesh" "point3 P" [{points}] "integer indices" [{faces}]\n'
+
+
 def scene_file(name: str, public: Path, folder: Path) -> Path:
     """Our own scenes are written to `folder`."""
     places = [" ".join(map(str, place)) for place in np.random.default_rng(0).uniform(-0.9, 0.9, (10_000, 3))]
+    if name in ("swarm", "inline"):
+        path = folder / ("swarm.toml" if name == "swarm" else "inline.pbrt")
+        path.write_text(_swarm() if name == "swarm" else _inline())
+        return path
     if name in ("million", "ten-million"):
         xml = bumpy_box(folder, 1 if name == "million" else 10)
     elif name == "lights":
@@ -86,6 +111,17 @@ def scene_file(name: str, public: Path, folder: Path) -> Path:
         xml = FRAME.format(
             eye="1 1.3 3.8", contents=_shape("ply", "", _ball(folder, 128) + coat) + ground + sky
         )
+    elif name in FOGGY:
+        fog = (
+            '<medium name="interior" type="homogeneous"><rgb name="albedo" value="0.7 0.95 0.8"/>'
+            '<float name="sigma_t" value="4"/><phase type="hg"><float name="g" value="0.5"/></phase></medium>'
+        )
+        skin = f'<bsdf type="{"null" if name == "cloud" else "dielectric"}"/>'
+        xml = _box(_shape("ply", _at(0.7, "0 -0.2 0"), _ball(folder, 30) + skin + fog))
+        xml = xml.replace('type="path"', 'type="volpath"')
+    elif name == "glowing":
+        glow = '<emitter type="area"><rgb name="radiance" value="2"/></emitter>'
+        xml = _box(_shape("ply", _at(0.4, "0 0 0"), _ball(folder, 500) + glow))
     elif name == "sunset":
         ball = _ball(folder, 128, bumps=0.2) + '<bsdf type="roughplastic"/>'
         places = ("0 -0.3 0", "-1.3 -0.3 -0.8", "1.2 -0.3 -1")

@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation, Slerp
 
 import tracer
 from tracer import scene as model
-from tracer.lanes import apply
+from tracer.lanes import Affine, Float, Table, apply, kernel
 from tracer.scene import rotate, scale, translate
-from tracer.transport.geometry.motion import pack_motion, pose_at, swept_bounds
+from tracer.transport.geometry.motion import Motion, pack_motions, pose_at, swept_bounds
 
 FALSE_ALARM = 1e-5
 TIMES = np.linspace(0, 1, 301)
@@ -44,9 +44,18 @@ def scipy_poses(start, end):
     return np.concatenate([axes, (1 - t) * start[:3, 3:] + t * end[:3, 3:]], axis=2)
 
 
+def motion_of(case):
+    return pack_motions(*np.array(POSES[case])[:, None])
+
+
+@kernel
+def first_pose_at(motions: Table[Motion], time: Float) -> Affine:
+    return pose_at(motions[0], time)
+
+
 @pytest.mark.parametrize("case", POSES)
 def test_poses_follow_the_polar_decomposition(case):
-    pose = apply(pose_at, pack_motion(*POSES[case]), TIMES)
+    pose = apply(first_pose_at, motion_of(case), TIMES)
     ours = np.array([[v.x, v.y, v.z] for v in (pose.axes.x, pose.axes.y, pose.axes.z, pose.origin)]).T
     np.testing.assert_allclose(ours, scipy_poses(*POSES[case]), atol=1e-5)
 
@@ -57,7 +66,7 @@ def test_swept_bounds_hold_the_whole_path_and_little_more(case):
     corners = np.array([(*corner, 1) for corner in itertools.product(*box.T)])
     points = scipy_poses(*POSES[case]) @ corners.T
     tight = np.array([points.min(axis=(0, 2)), points.max(axis=(0, 2))])
-    spare = (swept_bounds(box, *POSES[case]) - tight) * [[-1], [1]]
+    spare = (swept_bounds(box[None], motion_of(case).array)[0] - tight) * [[-1], [1]]
     assert spare.min() >= 0 and spare.max() < 0.05 * np.ptp(tight, axis=0).max()
 
 

@@ -24,7 +24,7 @@ from tracer.lanes import (
     transform_point,
 )
 from tracer.scene import Camera, Film, Filter
-from tracer.transport.geometry.motion import Motion, pack_motion, pose_at
+from tracer.transport.geometry.motion import Motion, pack_motions, pose_at
 from tracer.transport.geometry.rays import Ray
 from tracer.transport.switches import MOTION
 from tracer.transport.warps import square_to_disk
@@ -41,7 +41,7 @@ class Segment(Record):
 
 
 class PackedCamera(Bundle):
-    motion: Motion
+    motion: Table[Motion]
     shutter: Vec2
     """When it opens and closes."""
     corner: Vec2
@@ -103,10 +103,9 @@ def pack_camera(camera: Camera, film: Film) -> PackedCamera:
     corner = Vec2(
         width * (0.5 - camera.principal_point_offset_x), height * (0.5 - camera.principal_point_offset_y)
     )
+    end = camera.transform if camera.end_transform is None else camera.end_transform
     return PackedCamera(
-        motion=pack_motion(
-            camera.transform, camera.transform if camera.end_transform is None else camera.end_transform
-        ),
+        motion=pack_motions(camera.transform[None], end[None]),
         shutter=Vec2(*camera.shutter or (0, 1)),
         corner=corner,
         pixel_size=Vec2(width / film.width, width / film.width / pixel_aspect),
@@ -146,10 +145,10 @@ def camera_ray(
         start = camera.aperture_radius * square_to_disk(lens_u)
         slope = on_film - start / camera.focus_distance
 
-    time, pose = 0.0, camera.motion.start
+    time, pose = 0.0, camera.motion[0].start
     if MOTION:
         time = clamp(lerp(camera.shutter.x, camera.shutter.y, time_u), 0.0, 1.0)
-        pose = pose_at(camera.motion, time)
+        pose = pose_at(camera.motion[0], time)
     step = to_world(pose.axes, Vec3(slope.x, slope.y, 1))
     origin = transform_point(pose, Vec3(start.x, start.y, 0)) + step * camera.near_clip
     stride = length(step)

@@ -73,8 +73,10 @@ def is_lamp(scene: PackedScene, hit: Hit) -> Mask:
 def _as_instance(shape: AnySurface) -> model.Instance:
     """A mirror stays with the shape, since it turns a mesh inside out and an instance not."""
     mirror = model.scale((1, 1, np.sign(np.linalg.det(shape.transform))))
-    group = model.Group(shapes=(shape.model_copy(update={"transform": mirror, "end_transform": None}),))
-    return model.Instance(
+    group = model.Group.model_construct(
+        shapes=(shape.model_copy(update={"transform": mirror, "end_transform": None}),)
+    )
+    return model.Instance.model_construct(
         group=group, transform=shape.transform @ mirror, end_transform=shape.end_transform @ mirror
     )
 

@@ -8,9 +8,22 @@ import itertools
 
 import numpy as np
 
-from tracer.lanes import Affine, Float, Frame, Record, Vec2, Vec3, cross, dot, kernel, to_world, unit_circle
+from tracer.lanes import (
+    Affine,
+    Float,
+    Frame,
+    Record,
+    Table,
+    Vec2,
+    Vec3,
+    cross,
+    dot,
+    kernel,
+    to_world,
+    unit_circle,
+)
 
-BOUNDING_STEPS = 64
+BOUNDING_STEPS = 16
 
 
 class Motion(Record):
@@ -21,39 +34,46 @@ class Motion(Record):
     turns: Float
 
 
-def _rotation_in(matrix: np.ndarray) -> np.ndarray:
-    left, _, right = np.linalg.svd(matrix[:3, :3])
+def _rotations_in(matrices: np.ndarray) -> np.ndarray:
+    left, _, right = np.linalg.svd(matrices[:, :3, :3])
     return np.asarray(left @ right)
 
 
-def _turn_between(start: np.ndarray, end: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Its matrix, its axis and its angle."""
-    turn = _rotation_in(end) @ _rotation_in(start).T
-    axis = np.linalg.svd(turn - np.eye(3))[2][-1]
-    sine = axis @ (turn - turn.T)[[2, 0, 1], [1, 2, 0]] / 2
-    angle = float(np.arctan2(sine, (np.trace(turn) - 1) / 2))
-    return turn, axis, angle if abs(angle) > 1e-9 else 0.0
+def pack_motions(starts: np.ndarray, ends: np.ndarray) -> Table[Motion]:
+    """From two arrays of 4x4 matrices."""
+    undo = _rotations_in(starts) @ _rotations_in(ends).swapaxes(1, 2)
+    axes = np.linalg.svd(undo - np.eye(3))[2][:, -1]
+    sines = (axes * (undo.swapaxes(1, 2) - undo)[:, [2, 0, 1], [1, 2, 0]]).sum(axis=1) / 2
+    turns = np.arctan2(sines, (np.trace(undo, axis1=1, axis2=2) - 1) / 2) / (2 * np.pi)
+    changes = np.dstack([undo @ ends[:, :3, :3], ends[:, :3, 3]]) - starts[:, :3]
+    motions = Table.zeros(Motion, len(starts))
+    for name, matrices in ("start", starts), ("change", changes):
+        motions.array[name]["origin"] = matrices[:, :3, 3]
+        for column, axis in enumerate("xyz"):
+            motions.array[name]["axes"][axis] = matrices[:, :3, column]
+    motions.array["axis"], motions.array["turns"] = axes, turns * (abs(turns) > 1e-10)
+    return motions.frozen()
 
 
-def pack_motion(start: np.ndarray, end: np.ndarray) -> Motion:
-    turn, axis, angle = _turn_between(start, end)
-    change = np.column_stack([turn.T @ end[:3, :3], end[:3, 3]]) - start[:3]
-    return Motion(Affine.of(start), Affine.of(change), Vec3(*axis), angle / (2 * np.pi))
-
-
-def swept_bounds(bounds: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """The lower and upper corner of all that a box passes through."""
-    turn, axis, angle = _turn_between(start, end)
-    corners, time = np.array(list(itertools.product(*bounds.T))), np.linspace(0, 1, BOUNDING_STEPS + 1)
-    time = time[:, None, None]
-    points = (1 - time) * (corners @ start[:3, :3].T) + time * (corners @ end[:3, :3].T @ turn)
-    along = points @ np.outer(axis, axis)
-    points = along + np.cos(angle * time) * (points - along) + np.sin(angle * time) * np.cross(axis, points)
-    # Between two steps a corner strays from the chord by far less than this.
-    margin = np.linalg.norm(np.diff(points, axis=0), axis=-1).max() / 2
-    points += (1 - time) * start[:3, 3] + time * end[:3, 3]
-    margin += 1e-5 * abs(points).max()
-    return np.array([points.min(axis=(0, 1)) - margin, points.max(axis=(0, 1)) + margin])
+def swept_bounds(bounds: np.ndarray, motions: np.ndarray) -> np.ndarray:
+    """The lower and upper corner of all that each box passes through, given its row of `Motion`."""
+    corners = bounds[:, list(itertools.product((0, 1), repeat=3)), [0, 1, 2]]
+    start, change = (
+        corners @ np.stack([motions[name]["axes"][axis] for axis in "xyz"], axis=1)
+        for name in ("start", "change")
+    )
+    axis, time = (
+        motions["axis"][:, None].astype(float),
+        np.linspace(0, 1, BOUNDING_STEPS + 1)[:, None, None, None],
+    )
+    points, angle = start + time * change, 2 * np.pi * time * motions["turns"][:, None, None]
+    along = axis * (axis * points).sum(axis=-1, keepdims=True)
+    points = along + np.cos(angle) * (points - along) + np.sin(angle) * np.cross(axis, points)
+    # Between two steps a curve strays from its chord by an eighth of its second difference.
+    margin = np.linalg.norm(np.diff(points, 2, axis=0), axis=-1).max(axis=(0, 2))[:, None] / 4
+    points += motions["start"]["origin"][:, None] + time * motions["change"]["origin"][:, None]
+    margin = margin + 1e-5 * abs(points).max(axis=(0, 2, 3))[:, None]
+    return np.stack([points.min(axis=(0, 2)) - margin, points.max(axis=(0, 2)) + margin], axis=1)
 
 
 @kernel

@@ -14,7 +14,7 @@ from tracer.transport.geometry.building import Box
 from tracer.transport.geometry.grading import Details, MeshTables, graded, pole_of
 from tracer.transport.geometry.hierarchy import build
 from tracer.transport.geometry.meshes import Triangle, Vertex, pack_colors, place_mesh, vertex_count
-from tracer.transport.geometry.motion import Motion, pack_motion, swept_bounds
+from tracer.transport.geometry.motion import Motion, pack_motions, swept_bounds
 from tracer.transport.geometry.rays import NOTHING
 from tracer.transport.geometry.traversal import Child, pack_nodes
 from tracer.transport.geometry.triangles import TriangleTrees, build_forest
@@ -97,9 +97,7 @@ def _pack_meshes(
     return MeshTables(vertices, pack_colors([mesh for _, mesh in meshes]), triangles, ranges)
 
 
-def _moved_bounds(bounds: np.ndarray, matrix: np.ndarray, end: np.ndarray | None) -> np.ndarray:
-    if end is not None:
-        return swept_bounds(bounds, matrix, end)
+def _moved_bounds(bounds: np.ndarray, matrix: np.ndarray) -> np.ndarray:
     centre = matrix[:3, :3] @ bounds.mean(axis=0) + matrix[:3, 3]
     half = abs(matrix[:3, :3]) @ (bounds[1] - bounds[0]) / 2 * (1 + 1e-5)
     return np.array([centre - half, centre + half])
@@ -150,9 +148,6 @@ def pack_world(
                     form, placement = PLANET, pole
                 analytic.append(pack_analytic(form, placement, number, shape.flip_normals, motion))
     table = Table.of(Analytic, analytic)
-    bounds = np.stack(analytic_bounds(table.array), axis=1)
-    for row in np.flatnonzero(table.array["motion"] != NOTHING):
-        bounds[row] = swept_bounds(bounds[row], *moving[table.array["motion"][row]])
 
     meshes = _pack_meshes([(n, s) for n, s in enumerate(shapes) if isinstance(s, model.Mesh)])
     vertices, colors, triangles, ranges = graded(meshes, details)
@@ -166,14 +161,27 @@ def pack_world(
         for one, motion in zip(instances, motions, strict=True)
         if forest.roots[one.group] != NOTHING
     ]
-    placements = (
-        Placement(
-            Affine.of(np.linalg.inv(m)).axes, Affine.of(m), forest.roots[group], np.linalg.det(m) < 0, motion
-        )
-        for group, m, _, motion in placed
+    placements = Table.of(
+        Placement,
+        (
+            Placement(
+                Affine.of(np.linalg.inv(m)).axes,
+                Affine.of(m),
+                forest.roots[group],
+                np.linalg.det(m) < 0,
+                motion,
+            )
+            for group, m, _, motion in placed
+        ),
     )
-    moved = [_moved_bounds(forest.bounds[group], start, end) for group, start, end, _ in placed]
-    bounds = np.concatenate([bounds, np.reshape(moved, (-1, 2, 3))])
+    moved = [
+        _moved_bounds(forest.bounds[group], m if end is None else np.eye(4)) for group, m, end, _ in placed
+    ]
+    bounds = np.concatenate([np.stack(analytic_bounds(table.array), axis=1), np.reshape(moved, (-1, 2, 3))])
+    packed_motions = pack_motions(*np.reshape(moving, (-1, 2, 4, 4)).swapaxes(0, 1))
+    motion_of = np.append(table.array["motion"], placements.array["motion"])
+    moves = motion_of != NOTHING
+    bounds[moves] = swept_bounds(bounds[moves], packed_motions.array[motion_of[moves]])
     untreed = len(table) if len(table) <= FEW_SHAPES else 0
     objects, levels, crowding = _object_tree(
         bounds[untreed:], untreed, width, forest.crowding if placed else 1
@@ -186,8 +194,8 @@ def pack_world(
         triangles=triangles,
         trees=forest.trees,
         has_triangles=bool(spans[0]),
-        instances=Table.of(Placement, placements),
-        motions=Table.of(Motion, itertools.starmap(pack_motion, moving)),
+        instances=placements,
+        motions=packed_motions,
         objects=objects,
         untreed=untreed,
         with_uv=with_uv,
