@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
+from tracer.analysis.filters import filtered
+from tracer.analysis.flip import flip_maps
 from tracer.analysis.intervals import Estimate, estimate, jackknifed_mean
-from tracer.analysis.metrics import DEFINITION, Reference, flip, grey
+from tracer.analysis.metrics import DEFINITION, FLIP_REPLICATES, Reference, grey
 from tracer.basics.errors import TracerError, suggest
 
 BLUR_WIDTHS = (0.0, 0.5, 1.0, 2.0, 4.0, 8.0)
@@ -70,16 +71,14 @@ def chosen_metric(name: str, blur: float) -> Metric:
     return replace(metric, definition=metric.definition.format(blur=blur), blur=blur)
 
 
-def _blurred(image: np.ndarray, width: float, power: int = 1) -> np.ndarray:
-    """By a Gaussian, or by its square. Near the edges, the part that lies inside is scaled up to 1."""
+def _blur(shape: tuple[int, ...], width: float, power: int = 1) -> Callable[[np.ndarray], np.ndarray]:
+    """Of planes, by a Gaussian or by its square. Near the edges, the part inside is scaled up to 1."""
     if not width:
-        return image
-    kernel = np.exp(-0.5 * np.square(np.arange(-(reach := int(4 * width + 1)), reach + 1) / width))
-    for axis in 0, 1:
-        inside = ndimage.correlate1d(np.ones(image.shape[axis]), kernel, mode="constant") ** power
-        image = ndimage.correlate1d(image, kernel**power, axis, mode="constant")
-        image /= inside.reshape(-1, *[1] * (image.ndim - axis - 1))
-    return image
+        return np.asarray
+    reach = min(int(4 * width + 1), max(shape))
+    kernel = np.exp(-0.5 * np.square(np.arange(-reach, reach + 1) / width))
+    inside = filtered(np.ones(shape, np.float32), kernel) ** power
+    return lambda planes: filtered(planes, kernel**power) / inside
 
 
 def squared_errors(
@@ -87,9 +86,11 @@ def squared_errors(
 ) -> Iterator[np.ndarray]:
     """A map for each replicate, less the part that is the reference's own noise."""
     scale = np.sqrt(reference.weights if relative else np.ones(1)).astype(np.float32)
-    noise = _blurred(grey(reference.noise * np.square(scale)), blur, 2)
+    shape = reference.image.shape[:2]
+    noise, blurred = _blur(shape, blur, 2)(grey(reference.noise * np.square(scale))), _blur(shape, blur)
     for image in replicates:
-        yield grey(np.square(_blurred((image - reference.image) * scale, blur), dtype=float)) - noise
+        planes = np.moveaxis((image - reference.image) * scale, 2, 0).copy()
+        yield np.square(blurred(planes), dtype=float).mean(axis=0) - noise
 
 
 def error_maps(
@@ -97,7 +98,8 @@ def error_maps(
 ) -> Iterator[np.ndarray]:
     if metric.name == "flip":
         shown = display(reference.image)
-        return (flip(display(image), shown)[1].astype(float) for image in replicates)
+        groups = (replicates[n : n + FLIP_REPLICATES] for n in range(0, len(replicates), FLIP_REPLICATES))
+        return (one.astype(float) for group in groups for one in flip_maps(list(map(display, group)), shown))
     return squared_errors(
         replicates, reference, metric.name != "mse", metric.blur * (metric.name == "blurred")
     )
@@ -124,7 +126,7 @@ class ErrorMap:
     def of(maps: Iterable[np.ndarray]) -> "ErrorMap":
         totals, sums = [], np.zeros((3, 1, 1))
         for one in maps:
-            nearby = _blurred(one, NEIGHBOURHOOD)
+            nearby = _blur(one.shape, NEIGHBOURHOOD)(one)
             totals.append(one.mean())
             sums = sums + np.array([one, nearby, np.square(nearby)])
         mean, nearby, squares = sums / len(totals)

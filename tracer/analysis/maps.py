@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 from scipy.special import ndtr, stdtr
 
 from tracer.analysis.errors import ErrorMap
+from tracer.analysis.filters import filtered
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.metrics import grey
 from tracer.analysis.pooling import Pooled, local_weight
@@ -29,9 +30,7 @@ def _smoothed(values: np.ndarray) -> np.ndarray:
 def _blurred(values: np.ndarray, width: float, power: int = 1) -> np.ndarray:
     """By a Gaussian, or by its square for the variance of that. Nothing lies beyond the edges."""
     kernel = np.exp(-0.5 * np.square(np.arange(-4 * width, 4 * width + 1) / width)) ** power
-    return ndimage.correlate1d(
-        ndimage.correlate1d(values, kernel, 0, mode="constant"), kernel, 1, mode="constant"
-    )
+    return filtered(values, kernel)
 
 
 def _discoveries(chances: np.ndarray) -> np.ndarray:
@@ -102,7 +101,7 @@ def error_spectrum(replicates: np.ndarray, centre: np.ndarray) -> np.ndarray:
     tiles = errors[:, : height - height % side, : width - width % side].reshape(
         count, height // side, side, -1, side
     )
-    power = np.square(abs(np.fft.fft2(tiles, axes=(2, 4)))).mean(axis=(0, 1, 3))
+    power = np.square(abs(fft.fft2(tiles.astype(np.float32), axes=(2, 4)))).mean(axis=(0, 1, 3), dtype=float)
     return np.fft.fftshift(power / power.mean()) if power.any() else np.ones_like(power)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tracer.analysis.intervals import Estimate, estimate, jackknifed_mean
+from tracer.basics.bands import bands_of
 from tracer.engine.adaptive import DARK
 
 TRIMMED_SHARE = 0.001
@@ -36,6 +37,10 @@ class Reference:
         )
         return Reference(mean.astype(np.float32), noise, f"{spp * count:,} spp", spp * count)
 
+    @staticmethod
+    def exact(image: np.ndarray, label: str = "") -> "Reference":
+        return Reference(image, np.zeros(image.shape, image.dtype), label)
+
     @cached_property
     def weights(self) -> np.ndarray:
         return relative_weights(self.image)
@@ -61,7 +66,8 @@ def trimmed(values: np.ndarray) -> np.ndarray:
 
 def relative_variance(variance: np.ndarray, reference: np.ndarray) -> float:
     """For images from any renderer, whose samples are not to be had: the worst pixels are left out."""
-    return float(trimmed(grey(variance / (np.square(reference, dtype=float) + DARK))).mean())
+    bands = [grey(variance[band] * relative_weights(reference[band])) for band in bands_of(variance)]
+    return float(trimmed(np.concatenate(bands)).mean())
 
 
 def _effective_size(values: np.ndarray) -> float:
@@ -77,15 +83,6 @@ def is_well_founded(variances: np.ndarray) -> bool:
     """
     values = np.abs(variances, dtype=float)
     return _effective_size(values) >= FEW_PIXELS and _effective_size(np.square(values)) >= FEW_IN_THE_TAIL
-
-
-def flip(image: np.ndarray, reference: np.ndarray) -> tuple[float, np.ndarray]:
-    """LDR-FLIP (Andersson et al. 2020) of two 8-bit sRGB pictures: its mean, and its map."""
-    import flip_evaluator
-
-    pair = (np.ascontiguousarray(picture / np.float32(255)) for picture in (reference, image))
-    errors, mean, _ = flip_evaluator.evaluate(*pair, "LDR", applyMagma=False)
-    return float(mean), errors.reshape(image.shape[:2])
 
 
 def squared_error(replicates: np.ndarray, reference: Reference, relative: bool, spp: int = 1) -> Estimate:

@@ -27,7 +27,6 @@ from tracer.engine.symptoms import warn_if_black
 from tracer.lanes import current_target
 from tracer.report.images import ImageLike, layers_for, our_result, read_reference
 from tracer.report.result import check_exposure
-from tracer.report.sheet import ROW_KINDS
 from tracer.samplers import SamplerLike, get_sampler
 from tracer.scene import Film, Scene
 from tracer.scene.oversights import warn_of_oversights
@@ -39,6 +38,7 @@ from tracer.study.measuring import Measurer
 from tracer.study.naming import unique_name
 from tracer.study.outcome import Study
 from tracer.study.precision import tighten
+from tracer.study.sealing import save_if_changed
 from tracer.study.store import Store
 from tracer.study.trials import Trials, least_count, requests_of, take_up_earlier_work
 
@@ -114,8 +114,8 @@ def _home(output: str | Path | None) -> Iterator[Path]:
 
 def _check_sheet(rows: list[str], spp: int | None, counts: list[int]) -> None:
     for row in rows or [""]:
-        if row not in ROW_KINDS:
-            raise TracerError(f"The sheet has no row {row!r}. {suggest(row, ROW_KINDS)}")
+        if row not in defaults.SHEET_ROWS:
+            raise TracerError(f"The sheet has no row {row!r}. {suggest(row, defaults.SHEET_ROWS)}")
     if spp is not None and spp not in counts:
         raise TracerError(f"The sheet cannot show {spp} spp, which is not rendered. Add it to --spp.")
 
@@ -328,5 +328,5 @@ def compare(
         _warn_about(found, [plan.scene for plan in plans.values()], budget.time)
         study = Study(found, exposure, tuple(listed(sheet_rows)))
         if output is not None:
-            study.save(output)
+            save_if_changed(study, folder, store.folder / "report.sha256")
     return study

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from tracer.analysis import metrics
-from tracer.analysis.bias import mean_error
-from tracer.analysis.metrics import Reference
+from tracer.analysis.difference import image_error
+from tracer.analysis.flip import flip_maps
+from tracer.analysis.metrics import Reference, relative_variance
 from tracer.api import defaults
+from tracer.engine.workers import available_cores
 from tracer.report.colors import to_srgb
 from tracer.report.difference import difference_figure
 from tracer.report.images import (
     ImageLike,
     label_of,
     layers_for,
-    our_result,
+    our_record,
+    our_variance,
     read_pixels,
     read_reference,
     shared_shape,
@@ -102,41 +102,40 @@ def diff(
     given = [a, b] if reference is None else [a, b, reference]
     *layers, true_layer = layers_for(given, layer)
     shape = shared_shape(given, [*layers, true_layer])
+    threads = available_cores()
     if reference is None:
-        image = read_pixels(b, shape, true_layer)
-        truth, name = Reference(image, np.zeros_like(image)), label_of(b, "B")
+        truth, name = Reference.exact(read_pixels(b, shape, true_layer)), label_of(b, "B")
     else:
         truth, name = read_reference(reference, shape, true_layer), label_of(reference, "reference")
-    own_reference = None if reference is None else our_result(reference)
-    seeds = own_reference.run.all_seeds if own_reference else ()
+    own_reference = None if reference is None else our_record(reference)
+    seeds = own_reference.all_seeds if own_reference else ()
     rows: list[dict[str, Any]] = []
-    images, errors, flips = [], [], []
+    pictures, errors = [], []
     for (letter, source), own_layer in zip(sources.items(), layers, strict=True):
-        images.append(image := read_pixels(source, truth.image.shape, own_layer))
-        errors.append(metrics.grey(np.square(image - truth.image) * truth.weights))
-        flip, flip_map = metrics.flip(to_srgb(image, exposure), to_srgb(truth.image, exposure))
-        flips.append(flip_map)
-        result = our_result(source)
-        variance = result.variance if result and own_layer in (None, "RGB") else None
-        if result and result.run.seed in seeds:
+        image, run = read_pixels(source, truth.image.shape, own_layer), our_record(source)
+        pictures.append(to_srgb(image, exposure))
+        errors.append(error := image_error(image, truth, threads))
+        variance = our_variance(source) if run and own_layer in (None, "RGB") else None
+        if run and run.seed in seeds:
             log.warning(
-                f"{label_of(source, letter)} and the reference share the seed {result.run.seed}, "
+                f"{label_of(source, letter)} and the reference share the seed {run.seed}, "
                 "so their noise may be related. Render the reference with a seed of its own."
             )
         rows.append(
             {
                 "image": label_of(source, letter),
-                "mse": metrics.squared_error(image[None], truth, relative=False).value,
-                "rel_mse": metrics.squared_error(image[None], truth, relative=True).value,
-                "rel_mse_trimmed": float(
-                    metrics.trimmed(errors[-1] - metrics.grey(truth.noise * truth.weights)).mean()
-                ),
-                "bias": mean_error(image[None], truth).value,
-                "flip": flip,
-                "rel_variance": math.nan
-                if variance is None
-                else metrics.relative_variance(variance, truth.image),
+                "mse": error.mse,
+                "rel_mse": error.rel_mse,
+                "rel_mse_trimmed": error.rel_mse_trimmed,
+                "bias": error.bias,
+                "flip": math.nan,
+                "rel_variance": math.nan if variance is None else relative_variance(variance, truth.image),
             }
         )
+    shown = to_srgb(truth.image, exposure)
+    flips = flip_maps(pictures, shown, threads)
+    for row, flip in zip(rows, flips, strict=True):
+        row["flip"] = float(flip.mean(dtype=float))
     names = [Path(row["image"]).name for row in rows] + [f"{Path(name).name} (reference)"]
-    return Difference(rows, difference_figure(names, [*images, truth.image], errors, flips, exposure), name)
+    maps = [error.relative_map for error in errors]
+    return Difference(rows, difference_figure(names, [*pictures, shown], maps, flips), name)

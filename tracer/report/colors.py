@@ -7,6 +7,7 @@ from functools import cache
 
 import numpy as np
 
+from tracer.basics.bands import bands_of
 from tracer.samplers import SAMPLERS
 
 # Eleven evenly spaced stops of "inferno" (Smith and van der Walt, CC0). It is safe for colour-blind readers.
@@ -29,9 +30,12 @@ def _srgb_table() -> np.ndarray:
 
 def to_srgb(radiance: np.ndarray, exposure: float = 0.0) -> np.ndarray:
     """8-bit sRGB, brightened by `exposure` stops and clipped."""
-    with np.errstate(over="ignore"):
-        steps = radiance * np.float32(2.0**exposure * SRGB_STEPS) + np.float32(0.5)
-    return _srgb_table()[np.clip(steps, 0, SRGB_STEPS, out=steps).astype(np.uint16)]
+    picture = np.empty(radiance.shape, np.uint8)
+    for band in bands_of(radiance):
+        with np.errstate(over="ignore"):
+            steps = radiance[band] * np.float32(2.0**exposure * SRGB_STEPS) + np.float32(0.5)
+        picture[band] = _srgb_table().take(np.clip(steps, 0, SRGB_STEPS, out=steps).astype(np.uint16))
+    return picture
 
 
 @cache
@@ -46,9 +50,14 @@ def ramp() -> np.ndarray:
     )
 
 
+def sampled(values: np.ndarray) -> np.ndarray:
+    """Enough of them to set a scale by."""
+    return values.ravel()[:: 1 + 2 * (values.size >> 18)]
+
+
 def decades(*maps: np.ndarray) -> tuple[int, int]:
     """Powers of ten that span the bulk of the positive values."""
-    values = np.concatenate([part.ravel()[:: 1 + 2 * (part.size >> 18)] for part in maps])
+    values = np.concatenate([sampled(part) for part in maps])
     values = values[(values > 0) & np.isfinite(values)]
     if not values.size:
         return -8, 0

@@ -3,30 +3,26 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from tracer.report.colors import to_srgb
+from tracer.report.colors import sampled
 from tracer.report.sheet import Scale, draw_scale, log10, show, variance_scale
 from tracer.report.style import house_style, shortened
 
 
 def difference_figure(
-    names: list[str],
-    images: list[np.ndarray],
-    errors: list[np.ndarray],
-    flips: list[np.ndarray],
-    exposure: float,
+    names: list[str], pictures: list[np.ndarray], errors: list[np.ndarray], flips: np.ndarray
 ) -> Figure:
-    """The last name and image are the reference's, which has no error maps."""
-    aspect = float(np.clip(images[0].shape[0] / images[0].shape[1], 0.3, 2))
-    top = max(round(float(np.percentile(flips, 99.5)), 2), 0.01)
+    """The last name and picture are the reference's, which has no error maps."""
+    aspect = float(np.clip(pictures[0].shape[0] / pictures[0].shape[1], 0.3, 2))
+    top = max(round(float(np.percentile(sampled(flips), 99.5)), 2), 0.01)
     scales = (
         variance_scale(errors, "relative squared error"),
         Scale("magma", 0, top, {0: "0", top: f"{top:g}"}, "FLIP"),
     )
     with house_style():
-        figure = Figure((2.6 * len(images), 7.8 * aspect + 0.4))
+        figure = Figure((2.6 * len(pictures), 7.8 * aspect + 0.4))
         grid = figure.subplots(
             3,
-            len(images),
+            len(pictures),
             gridspec_kw={
                 "left": 0.02,
                 "right": 0.98,
@@ -36,10 +32,10 @@ def difference_figure(
                 "hspace": 0.04,
             },
         )
-        for axes, name, image in zip(grid[0], names, images, strict=True):
-            show(axes, to_srgb(image, exposure))
+        for axes, name, picture in zip(grid[0], names, pictures, strict=True):
+            show(axes, picture)
             axes.set_title(shortened(name, 34), size=8.5)
-        for row, maps, scale in zip(grid[1:], (list(map(log10, errors)), flips), scales, strict=True):
+        for row, maps, scale in zip(grid[1:], (list(map(log10, errors)), list(flips)), scales, strict=True):
             for axes, values in zip(row, maps, strict=False):
                 show(axes, values, scale)
             row[-1].set_axis_off()

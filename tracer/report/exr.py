@@ -1,6 +1,7 @@
 """Results as OpenEXR files: float32 layers, with the run record as JSON in the header."""
 
 import json
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from tracer.basics.errors import TracerError
 from tracer.basics.files import atomic
 from tracer.engine.record import RECORD_VERSION, RunRecord
-from tracer.report.bands import bands_of
+from tracer.basics.bands import bands_of
 from tracer.scene.assets.images import image_library, opened_image, read_channels
 
 RECORD_ATTRIBUTE = "tracer"
@@ -73,14 +74,21 @@ def read_record(path: Path) -> RunRecord:
         raise TracerError(f"{path}: it has no whole run record, so tracer did not write it.") from None
 
 
-def read_exr(path: Path) -> tuple[dict[str, np.ndarray], RunRecord]:
-    record = read_record(path)
+def read_layers(path: Path, wanted: Iterable[str]) -> dict[str, np.ndarray]:
+    """Those of them that the file has."""
     with opened_image(path) as reader:
         names = list(reader.spec().channelnames)
-        present = {layer: channels for layer, channels in CHANNELS.items() if set(channels) <= set(names)}
-        if "image" not in present:
-            raise TracerError(f"{path}: its R, G and B channels are missing.")
-        pixels = read_channels(reader, path, "float", range(len(names)))
-    return {
-        layer: pixels[..., [names.index(name) for name in channels]] for layer, channels in present.items()
-    }, record
+        present = [layer for layer in wanted if set(CHANNELS[layer]) <= set(names)]
+        numbers = [names.index(name) for layer in present for name in CHANNELS[layer]]
+        if not numbers:
+            return {}
+        pixels = read_channels(reader, path, "float", numbers)
+    ends = np.cumsum([len(CHANNELS[layer]) for layer in present])
+    return dict(zip(present, map(np.ascontiguousarray, np.split(pixels, ends[:-1], axis=2)), strict=True))
+
+
+def read_exr(path: Path) -> tuple[dict[str, np.ndarray], RunRecord]:
+    record, layers = read_record(path), read_layers(path, CHANNELS)
+    if "image" not in layers:
+        raise TracerError(f"{path}: its R, G and B channels are missing.")
+    return layers, record

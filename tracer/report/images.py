@@ -9,7 +9,8 @@ import numpy as np
 from tracer.analysis.metrics import Reference
 from tracer.basics.errors import TracerError
 from tracer.basics.models import listed
-from tracer.report.exr import CHANNELS, has_record
+from tracer.engine.record import RunRecord
+from tracer.report.exr import CHANNELS, has_record, read_layers, read_record
 from tracer.report.result import Result, layer_names, load_result
 from tracer.scene.assets.image_layers import (
     ImageLayer,
@@ -115,6 +116,21 @@ def our_result(source: ImageLike) -> Result | None:
     return None if isinstance(source, np.ndarray) or not has_record(Path(source)) else load_result(source)
 
 
+def our_record(source: ImageLike) -> RunRecord | None:
+    if isinstance(source, Result):
+        return source.run
+    return (
+        None if isinstance(source, np.ndarray) or not has_record(Path(source)) else read_record(Path(source))
+    )
+
+
+def our_variance(source: ImageLike) -> np.ndarray | None:
+    """Of one of our own results. A file's other layers are not read."""
+    if isinstance(source, Result):
+        return source.variance
+    return None if isinstance(source, np.ndarray) else read_layers(Path(source), ["variance"]).get("variance")
+
+
 def read_reference(
     source: ImageLike, shape: tuple[int, ...] | None = None, layer: str | None = None
 ) -> Reference:
@@ -125,6 +141,6 @@ def read_reference(
     # Another program may have cropped the file and kept its header.
     is_whole = result is not None and result.mean.shape == image.shape
     if result is None or result.variance is None or not is_whole or layer not in (None, "mean"):
-        return Reference(image, np.zeros_like(image), label)
+        return Reference.exact(image, label)
     run = result.run
     return Reference(result.mean, result.variance / run.replicates, label, run.spp * run.replicates)

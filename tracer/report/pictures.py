@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from tracer.basics.files import atomic
 from tracer.report.authorship import SIGNATURE
-from tracer.report.bands import bands_of
+from tracer.basics.bands import bands_of
 from tracer.report.colors import decades, on_log_scale, ramp, to_srgb
 
 SHORTEST_LONG_SIDE = 384

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
+from PIL import Image
 
 from tracer.analysis.entries import Entry
 from tracer.analysis.errors import Metric
@@ -27,9 +29,10 @@ from tracer.report.tables import measured
 PANEL, GAP, LEFT, HEADER, TITLE, FOOTER = 1.55, 0.06, 0.32, 0.62, 0.34, 0.36
 """In inches."""
 MAX_COLUMNS = 6
+OVERSAMPLING = 1.5
+"""A large picture keeps at least this many pixels for each that a saved figure has."""
 CROP_COLORS = ("#00C8FF", "#FFD400", "#FF7AC8", "#FFFFFF")
 GAIN_COLORS = "PuOr"
-ROW_KINDS = ("image", "crop", "variance", "gain", "spectrum")
 
 
 @dataclass(frozen=True)
@@ -118,11 +121,27 @@ def _rows(scene: SceneFindings, entries: list[Entry], exposure: float) -> list[R
     return [*rows, Row("spectrum", "error spectrum", 1, lambda entry: entry.spectrum, scale=scale)]
 
 
+def _reduced(picture: np.ndarray, scale: Scale | None, factor: int) -> np.ndarray:
+    """Its colours, averaged over squares. Matplotlib would take a second for a 4K picture."""
+    if scale is None:
+        return np.asarray(Image.fromarray(picture).reduce(factor))
+    steps = (picture - scale.low) * (256 / (scale.high - scale.low))
+    colored = Image.fromarray(steps.clip(0, 255, out=steps).astype(np.uint8))
+    colored.putpalette(colormaps.get_cmap(scale.colors)(np.arange(256), bytes=True)[:, :3].tobytes())
+    return np.asarray(colored.convert("RGB").reduce(factor))
+
+
 def show(axes: Axes, picture: np.ndarray, scale: Scale | None = None, frame: str | None = None) -> None:
     """Pixels stay crisp when enlarged, and PDF files hold them unresampled."""
     mapping: Any = {"cmap": scale.colors, "vmin": scale.low, "vmax": scale.high} if scale else {}
-    shrinks = picture.shape[1] > 200 * axes.bbox.width / axes.figure.dpi
-    axes.imshow(picture, interpolation="antialiased" if shrinks else "none", **mapping)
+    height, width = picture.shape[:2]
+    excess = width / (200 * axes.bbox.width / axes.figure.dpi)
+    if (factor := int(excess / OVERSAMPLING)) > 1:
+        picture, mapping = (
+            _reduced(picture, scale, factor),
+            {"extent": (-0.5, width - 0.5, height - 0.5, -0.5)},
+        )
+    axes.imshow(picture, interpolation="antialiased" if excess > 1 else "none", **mapping)
     axes.set_axis_off()
     edge: Any = {"edgecolor": frame or "0.6", "linewidth": 1.6 if frame else 0.3}
     axes.add_patch(Rectangle((0, 0), 1, 1, transform=axes.transAxes, fill=False, clip_on=False, **edge))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tracer.analysis.findings import SceneFindings
 from tracer.basics.errors import TracerError
 from tracer.basics.files import distinct_slugs, locked, slug
 from tracer.report.authorship import OF_AN_EXPLANATION, check_replaceable, is_signed, unsigned_figure_inches
@@ -62,6 +63,10 @@ class StudyFiles:
             folder = f"images/{number}-{slug(scene)}" if len(renders) > 1 else "images"
             images |= {(scene, sampler, spp): f"{folder}/{slugs[sampler]}-{spp}.exr" for sampler, spp in own}
         return StudyFiles(sheets, images)
+
+    @staticmethod
+    def holding(scenes: list[SceneFindings]) -> "StudyFiles":
+        return StudyFiles.of({scene.name: [(e.sampler, e.spp) for e in scene.entries] for scene in scenes})
 
     @property
     def varying(self) -> list[str]:

@@ -7,16 +7,11 @@ from typing import Any
 
 from tracer.analysis.findings import Overall, SceneFindings, summarise
 from tracer.basics.files import together, write_text
-from tracer.report.curves import convergence_figure
 from tracer.report.exports import as_csv, as_json, result_rows
-from tracer.report.exr import write_exr
 from tracer.report.latex import as_latex
-from tracer.report.page import notebook_view, report_page
-from tracer.report.sheet import sheet_figure
-from tracer.report.style import png_bytes, save_figure
-from tracer.report.tables import TextTable, all_tables, notes_on
+from tracer.report.tables import TextTable, all_tables
 from tracer.report.verdict import verdict
-from tracer.study.folder import CONVERGENCE, FIGURE_SUFFIXES, NAME, RESULTS, StudyFiles, lock_on_study
+from tracer.study.folder import NAME, RESULTS, StudyFiles, lock_on_study
 
 MAIN_COLUMNS = ("spp", "rank", "sampler", "rel. variance", "uncapped", "gain", "seconds", "bias")
 
@@ -59,23 +54,12 @@ class Study:
         return all_tables(self.scenes, self.summary, columns)
 
     def _write(self, folder: Path, files: StudyFiles) -> None:
-        for scene in self.scenes:
-            sheet = sheet_figure(scene, self.exposure, self.sheet_rows)
-            save_figure(sheet, *(folder / name for name in files.sheets[scene.name]))
-            for entry in scene.entries:
-                layers = {"image": entry.image}
-                if entry.noise.variance_map is not None:
-                    layers |= {"mean": entry.noise.mean, "variance": entry.noise.variance_map}
-                write_exr(folder / files.images[scene.name, entry.sampler, entry.spp], layers, entry.run)
+        from tracer.study.drawing import write_pictures
+
+        write_pictures(folder, files, self.scenes, self.tables(None), self.exposure, self.sheet_rows)
         write_text(folder / "results.csv", as_csv(self.rows))
         write_text(folder / "results.tex", as_latex(self.tables(MAIN_COLUMNS)))
         write_text(folder / RESULTS, as_json(self.scenes, self.summary, files.varying))
-        png, pdf = (folder / (CONVERGENCE + suffix) for suffix in FIGURE_SUFFIXES)
-        save_figure(convergence_figure(self.scenes), png, pdf)
-        write_text(
-            folder / "index.html",
-            report_page(self.scenes, self.tables(None), png.read_bytes(), self.exposure),
-        )
 
     def save(self, folder: str | Path) -> None:
         """Write the tables, figures, page and EXR files: all of them, or none.
@@ -85,10 +69,7 @@ class Study:
         folder
             An earlier study there is replaced, but no file that tracer did not write.
         """
-        folder = Path(folder)
-        files = StudyFiles.of(
-            {scene.name: [(e.sampler, e.spp) for e in scene.entries] for scene in self.scenes}
-        )
+        folder, files = Path(folder), StudyFiles.holding(self.scenes)
         with lock_on_study(folder):
             files.check(folder)
             with together(folder, NAME, files.obsolete(folder)) as scratch:
@@ -101,10 +82,6 @@ class Study:
         return "\n\n".join(map(str, [self.verdict, *self.tables()]))
 
     def _repr_html_(self) -> str:
-        figures = [
-            *(sheet_figure(scene, self.exposure, self.sheet_rows) for scene in self.scenes),
-            convergence_figure(self.scenes),
-        ]
-        return notebook_view(
-            self.tables(), list(map(png_bytes, figures)), notes_on(self.scenes), self.verdict
-        )
+        from tracer.study.drawing import in_notebook
+
+        return in_notebook(self.scenes, self.tables(), self.exposure, self.sheet_rows)

@@ -1,4 +1,4 @@
-"""Large images are converted and written a band of rows at a time, so that no whole copy is needed."""
+"""Large images are worked on a band of rows at a time, so that no whole copy is needed."""
 
 from collections.abc import Iterator
 
