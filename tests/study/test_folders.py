@@ -137,3 +137,24 @@ def test_a_failed_save_leaves_the_earlier_files_as_they_were(tmp_path, monkeypat
             fail_once(patch, ending, in_scratch)
             second.save(tmp_path / "a")
         assert contents(tmp_path) == before and ".saving" not in str(failure.value)
+
+
+def test_a_report_is_drawn_again_only_if_it_would_change(tmp_path, monkeypatch):
+    saved, save = [], tracer.Study.save
+    monkeypatch.setattr(tracer.Study, "save", lambda *given: saved.append(save(*given)))
+
+    def is_drawn(**changes):
+        saved.clear()
+        tracer.compare(**STUDY | changes, output=tmp_path)
+        return bool(saved)
+
+    assert [is_drawn(), is_drawn()] == [True, False]
+    whole = (tmp_path / "sheet.png").read_bytes()
+    (tmp_path / "sheet.png").write_bytes(whole[:-20])
+    assert is_drawn() and (tmp_path / "sheet.png").read_bytes() == whole
+    (tmp_path / "images" / "sobol-4.exr").unlink()
+    assert is_drawn()
+    changes = {}
+    for key, value in {"exposure": 0.001, "sheet_rows": ["gain"], "crops": [(1, 1, 4, 4)], "blur": 1}.items():
+        changes[key] = value
+        assert is_drawn(**changes)

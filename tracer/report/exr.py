@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from tracer.basics.bands import bands_of
 from tracer.basics.errors import TracerError
 from tracer.basics.files import atomic
 from tracer.engine.record import RECORD_VERSION, RunRecord
-from tracer.basics.bands import bands_of
 from tracer.scene.assets.images import image_library, opened_image, read_channels
 
 RECORD_ATTRIBUTE = "tracer"

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from tracer.basics.bands import bands_of
 from tracer.basics.files import atomic
 from tracer.report.authorship import SIGNATURE
-from tracer.basics.bands import bands_of
 from tracer.report.colors import decades, on_log_scale, ramp, to_srgb
 
 SHORTEST_LONG_SIDE = 384

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -20,8 +22,16 @@ MAX_COORDINATE = 1e9
 MAX_COLOR = 1e15
 
 
+_KINDS_OF_PART: set[type] = set()
+"""Far quicker to ask than `isinstance`, which counts when every field of every shape is asked."""
+
+
 class Part(Model):
     """A part of a scene. Its messages know the mistakes that newcomers make in scene files."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        _KINDS_OF_PART.add(cls)
 
     @classmethod
     def hint_for_key(cls, key: str, known: Collection[str]) -> str:
@@ -36,14 +46,13 @@ def parts_of(roots: Iterable[Part]) -> Iterator[Part]:
     """These models and all that they hold, once each."""
     seen = set[int]()
 
-    def walk(part: Any) -> Iterator[Part]:
-        if isinstance(part, Part) and id(part) not in seen:
-            seen.add(id(part))
-            yield part
-            for inner in vars(part).values():
-                yield from walk(inner)
-
-    return (part for root in roots for part in walk(root))
+    for root in roots:
+        waiting = [root]
+        while waiting:
+            if id(part := waiting.pop()) not in seen:
+                seen.add(id(part))
+                yield part
+                waiting += [inner for inner in reversed(vars(part).values()) if type(inner) in _KINDS_OF_PART]
 
 
 def _three(value: Any) -> Any:
@@ -79,6 +88,8 @@ class Assets:
 
     def __init__(self, folder: Path) -> None:
         self.folders = [folder]
+        self._ahead: dict[Any, Future[Any]] = {}
+        self._found: dict[Any, Path] = {}
         self._loaded: dict[Any, Any] = {}
 
     @staticmethod
@@ -86,6 +97,11 @@ class Assets:
         return info.context or Assets(Path())
 
     def find(self, name: str | Path) -> Path:
+        if (key := (str(name), *self.folders)) not in self._found:
+            self._found[key] = self._search(name)
+        return self._found[key]
+
+    def _search(self, name: str | Path) -> Path:
         if re.search(r"[\b\t\n\f\r]", str(name)):
             raise TracerError(f"In {str(name)!r:.80} a backslash was read as an escape. Write paths with /.")
         relative = str(name).replace("\\", "/")
@@ -100,12 +116,29 @@ class Assets:
         hint = f"Did you mean {nearby[0]!r}?" if nearby else "Paths are relative to the scene file."
         raise TracerError(f"There is no file {wanted}. {hint}")
 
+    @contextmanager
+    def reading_ahead(
+        self, reader: Callable[..., Any], names: Iterable[str], *options: Any
+    ) -> Iterator[None]:
+        """Meanwhile another thread reads these files. A failure shows only if `load` asks for that file."""
+        thread = ThreadPoolExecutor(1)
+        try:
+            for name in names:
+                with suppress(TracerError):
+                    if (key := (reader, self.find(name), options)) not in self._ahead:
+                        self._ahead[key] = thread.submit(reader, key[1], *options)
+            yield
+        finally:
+            thread.shutdown(cancel_futures=True)
+            self._ahead.clear()
+
     def load(self, reader: Callable[..., T], name: str | Path, *options: Any) -> T:
         """Called from validators, where problems are reported as ValueError."""
         try:
             key = reader, self.find(name), options
             if key not in self._loaded:
-                self._loaded[key] = reader(key[1], *options)
+                ahead = self._ahead.get(key)
+                self._loaded[key] = ahead.result() if ahead else reader(key[1], *options)
         except TracerError as error:
             raise ValueError(str(error)) from None
         return self._loaded[key]

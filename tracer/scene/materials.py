@@ -328,6 +328,7 @@ MATERIAL_TYPES = {model.model_fields["type"].default: model for model in get_arg
 
 def has_a_grain(material: object) -> bool:
     """Whether it tells one direction along the surface from another."""
-    is_brushed = any(getattr(material, key, None) for key in ("alpha_v", "coat_alpha_v"))
-    is_anisotropic = getattr(material, "anisotropic", (0, 0, 0)) != (0, 0, 0)
+    fields = getattr(material, "__dict__", {})  # Asking a model for a field that it lacks is slow.
+    is_brushed = bool(fields.get("alpha_v") or fields.get("coat_alpha_v"))
+    is_anisotropic = fields.get("anisotropic", (0, 0, 0)) != (0, 0, 0)
     return is_brushed or is_anisotropic or isinstance(material, BumpMap | NormalMap)

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -12,10 +13,10 @@ from tracer.scene.assets.meshes import MeshData
 from tracer.scene.base import Part, parts_of
 from tracer.scene.camera import Camera, Film
 from tracer.scene.lights import ConstantSky, EnvironmentMap, Light
-from tracer.scene.materials import Masked, Null
+from tracer.scene.materials import MATERIAL_TYPES, Masked, Null
 from tracer.scene.media import Medium
 from tracer.scene.shapes import AnySurface, Instance, Mesh, Shape
-from tracer.scene.textures import Picture
+from tracer.scene.textures import Bitmap, Checkerboard, Picture
 
 MAX_SAMPLES = 1 << 30
 LightSelection = Literal["tree", "power"]
@@ -52,6 +53,14 @@ class Scene(Part):
     lights: tuple[Light, ...] = ()
     medium: Medium | None = None
     """What fills all space outside the shapes."""
+
+    @classmethod
+    def model_rebuild(cls, **options: Any) -> bool | None:
+        """From the leaves up, or pydantic would work each material out anew for every kind of shape."""
+        leaves: list[Any] = [Bitmap, Checkerboard, *MATERIAL_TYPES.values()]
+        for model in leaves:
+            model.model_rebuild()
+        return super().model_rebuild(**options)
 
     @model_validator(mode="after")
     def _one_sky(self) -> Self:
@@ -113,6 +122,12 @@ class Scene(Part):
         return _digest(self, {}).hex()
 
 
+@lru_cache
+def _heading(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
+    """NumPy takes longer to name a type than a small array takes to digest."""
+    return f"{dtype}{shape}".encode()
+
+
 def _fields(part: Any) -> dict[Any, Any]:
     if isinstance(part, MeshData):
         # A mesh without colours or twins keeps the digest that stored work has for it.
@@ -121,24 +136,25 @@ def _fields(part: Any) -> dict[Any, Any]:
     return vars(part) if isinstance(part, Part) else dict(enumerate(part))
 
 
+_LEFT_OUT = frozenset(NOT_FINGERPRINTED + IN_IDENTITY)
+_LABELS = {key: key.encode() for key in IF_SET}
+
+
 def _digest(part: Any, seen: dict[int, bytes]) -> bytes:
-    if isinstance(part, int | float):
-        return repr(float(part)).encode()
-    if isinstance(part, str | None):
+    if part is None or isinstance(part, str):
         return repr(part).encode()
+    if isinstance(part, (int, float)):
+        return repr(float(part)).encode()
     if id(part) not in seen:
-        digest = hashlib.sha256()
         if isinstance(part, np.ndarray):
-            digest.update(f"{part.dtype}{part.shape}".encode())
+            digest = hashlib.sha256(_heading(part.dtype, part.shape))
             digest.update(np.ascontiguousarray(part).data)
         else:
-            named = _fields(part)
-            kept = (
-                (key.encode() if key in IF_SET else b"") + _digest(value, seen)
-                for key, value in named.items()
-                if key not in NOT_FINGERPRINTED + IN_IDENTITY
-                and not (key in IF_SET and (value is None or value is False))
-            )
-            digest.update(b",".join(kept))
+            kept = [
+                _LABELS.get(key, b"") + _digest(value, seen)
+                for key, value in _fields(part).items()
+                if key not in _LEFT_OUT and not (key in _LABELS and (value is None or value is False))
+            ]
+            digest = hashlib.sha256(b",".join(kept))
         seen[id(part)] = digest.digest()
     return seen[id(part)]

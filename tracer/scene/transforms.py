@@ -1,5 +1,6 @@
 """Affine transforms as 4x4 matrices that act on column vectors. Compose them with `@`."""
 
+import math
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
@@ -132,7 +133,7 @@ def _as_matrix(given: Any) -> np.ndarray:
             raise ValueError("expected a table such as { translate = [0, 1, 0] }, or a 4x4 matrix") from None
     if not np.abs(matrix).max() <= MAX_COORDINATE:
         raise ValueError(f"every entry must be a number no larger than {MAX_COORDINATE:g}")
-    if np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-6:
+    if matrix[3].tolist() != [0, 0, 0, 1] and np.abs(matrix[3] - (0, 0, 0, 1)).max() > 1e-6:
         raise ValueError("the last row of the matrix must be 0 0 0 1; is it transposed?")
     matrix.flags.writeable = False
     return matrix
@@ -153,11 +154,16 @@ def _uv_matrix(given: Any) -> np.ndarray:
     return _as_matrix(_with_third_axis(given))
 
 
+def determinant(matrix: np.ndarray) -> float:
+    """Of an affine matrix. For just one, plain Python is several times faster than NumPy."""
+    (a, b, c), (d, e, f), (g, h, i) = matrix[:3, :3].tolist()
+    return float(a * (e * i - f * h) - b * (d * i - f * g) + c * (d * h - e * g))
+
+
 def _invertible(given: Any) -> np.ndarray:
     matrix = _as_matrix(given)
-    axes = matrix[:3, :3]
-    lengths = np.sqrt((axes * axes).sum(axis=0))
-    if lengths.min() < 1 / MAX_COORDINATE or abs(np.linalg.det(axes / lengths)) < 1e-9:
+    lengths = list(map(math.hypot, *matrix[:3, :3].tolist()))
+    if min(lengths) < 1 / MAX_COORDINATE or abs(determinant(matrix)) < 1e-9 * math.prod(lengths):
         raise ValueError("the transform is singular: it flattens space. Look for a scale of 0")
     return matrix
 

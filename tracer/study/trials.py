@@ -24,8 +24,8 @@ from tracer.study.equal_time import counts_that_fit
 from tracer.study.store import Stack, Store
 from tracer.study.sweeping import sweep
 
-REFERENCE_REPLICATES, REFERENCE_FACTOR = 8, 4
-"""The reference has 32 times the samples of the highest count."""
+REFERENCE_REPLICATES, REFERENCE_FACTOR, LEAST_REFERENCE_SPP = 8, 2, 64
+"""The reference has 16 times the samples of the highest count."""
 EQUAL_TIME = 0
 log = logging.getLogger(__name__)
 
@@ -133,7 +133,7 @@ class Trials:
 
     def add_reference(self) -> None:
         highest = max(trial.request.spp for trial in self.planned if trial.label == self.planned[0].label)
-        spp = min(1 << (REFERENCE_FACTOR * max(highest, 16) - 1).bit_length(), MAX_SAMPLES)
+        spp = min(1 << (max(REFERENCE_FACTOR * highest, LEAST_REFERENCE_SPP) - 1).bit_length(), MAX_SAMPLES)
         request = self._common.varied(
             sampler=get_sampler(None), spp=spp, replicates=REFERENCE_REPLICATES, stream=REFERENCE
         )

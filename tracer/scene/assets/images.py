@@ -1,6 +1,7 @@
 """Pictures in any format that OpenImageIO reads."""
 
 import logging
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -16,6 +17,8 @@ from tracer.scene.assets.primaries import NAMED_SPACES, SRGB, matrix_to_srgb
 from tracer.scene.spectra import XYZ_TO_SRGB
 
 log = logging.getLogger(__name__)
+_strictness = threading.RLock()
+"""How strictly OpenImageIO reads is one setting for all threads, so they take turns."""
 
 
 @cache
@@ -36,18 +39,19 @@ def opened_image(path: Path) -> Iterator[Any]:
         raise TracerError(f"{path}: there is no such file.")
     hints = oiio.ImageSpec()
     hints.attribute("oiio:UnassociatedAlpha", 1)  # Colours stay as stored, whatever their alpha.
-    oiio.attribute("imageinput:strict", 0)  # Odd metadata is common, and harmless.
-    reader = oiio.ImageInput.open(str(path), hints)
-    if reader is None:
-        oiio.geterror()
-        raise TracerError(
-            f"{path}: not a picture that can be read. Is it damaged? Save it again as PNG or EXR."
-        )
-    try:
-        _check_size(path, reader.spec().width, reader.spec().height)
-        yield reader
-    finally:
-        reader.close()
+    with _strictness:
+        oiio.attribute("imageinput:strict", 0)  # Odd metadata is common, and harmless.
+        reader = oiio.ImageInput.open(str(path), hints)
+        if reader is None:
+            oiio.geterror()
+            raise TracerError(
+                f"{path}: not a picture that can be read. Is it damaged? Save it again as PNG or EXR."
+            )
+        try:
+            _check_size(path, reader.spec().width, reader.spec().height)
+            yield reader
+        finally:
+            reader.close()
 
 
 def _check_size(path: Path, width: int, height: int) -> None:

@@ -89,5 +89,8 @@ def mend_normals(normals: np.ndarray | None) -> np.ndarray | None:
     if normals is None:
         return None
     with np.errstate(over="ignore", invalid="ignore"):
-        sound = np.isfinite(normals.astype(np.float32, copy=False)).all(axis=1, keepdims=True)
-    return normals if sound.all() else np.where(sound, normals, 0) if sound.any() else None
+        finite = np.isfinite(normals.astype(np.float32, copy=False))
+    if finite.all():
+        return normals
+    sound = finite.all(axis=1, keepdims=True)
+    return np.where(sound, normals, 0) if sound.any() else None

@@ -22,18 +22,15 @@ ATTRIBUTES = {b"v": ("vertex", 3), b"vt": ("texture coordinate", 2), b"vn": ("no
 CORNERS = re.compile(rb"(?:-?\d{1,18}(?:/(?:-?\d{1,18})?){0,2}(?:\s+|$)){3,}")
 COLORED_VERTEX = re.compile(rb"\nv(?:[ \t]++[^\s#]++){6}")
 UNPAINTED = 0.5
-
-
-def _statement(keyword: bytes) -> re.Pattern[bytes]:
-    return re.compile(rb"\n" + keyword + rb"[ \t]+(.*)")
+IS_BLANK = np.isin(np.arange(256), list(b" \t"))
 
 
 def _table(lines: list[bytes], columns: range) -> np.ndarray:
-    """Those columns of each line, with NaN where they cannot be read."""
+    """Those columns of each line, whose keyword is column 0, with NaN where they cannot be read."""
+    if not lines:
+        return np.empty((0, len(columns)), np.float32)
     with suppress(ValueError):
-        values = np.loadtxt([b"0 " * columns.stop, *lines], np.float32, usecols=columns, ndmin=2)[1:]
-        if len(values) == len(lines):
-            return values
+        return np.loadtxt(lines, np.float32, usecols=columns, ndmin=2)
     values = np.full((len(lines), len(columns)), np.nan, np.float32)
     for row, line in zip(values, lines, strict=True):
         words = line.partition(b"#")[0].split()
@@ -52,18 +49,45 @@ class ObjFile:
             text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if b"\0" in text:
             raise ValueError("this is not plain text. Save it as UTF-8")
-        if b".#" in text:  # Older Windows programs print NaN as -1.#IND00, which is no comment.
+        # One byte is found far faster than two, so each search starts with the rarer.
+        if b"#" in text and b".#" in text:  # Older Windows programs print NaN as -1.#IND00.
             text = re.sub(rb"-?1\.#(?:IND|INF|QNAN|SNAN)\d*", b"nan", text)
-        if b"\\\n" in text:
+        if b"\\" in text:
             text = text.replace(b"\\\n", b" ")
-        self.text = re.sub(rb"\n[ \t]+", b"\n", text) if b"\n " in text or b"\n\t" in text else text
+        self._index(text + b"\n")
+        if IS_BLANK[self._initials].any():
+            self._index(re.sub(rb"\n[ \t]+", b"\n", self.text))
         self._read_faces()
 
+    def _index(self, text: bytes) -> None:
+        self.text, self._characters = text, np.frombuffer(text, np.uint8)
+        self._breaks = np.flatnonzero(self._characters == ord("\n"))
+        self._initials = self._characters[self._breaks[:-1] + 1]
+
+    def _line_numbers(self, keyword: bytes) -> np.ndarray:
+        numbers = np.flatnonzero(self._initials == keyword[0])
+        for place, letter in enumerate(keyword[1:], 2):
+            numbers = numbers[self._characters[self._breaks[numbers] + place] == letter]
+        return numbers[IS_BLANK[self._characters[self._breaks[numbers] + (len(keyword) + 1)]]]
+
+    def _block(self, keyword: bytes) -> bytes:
+        """Its whole lines, each after a line break. They come in long runs, which are copied in one step."""
+        if not len(numbers := self._line_numbers(keyword)):
+            return b""
+        ends = np.flatnonzero(numbers[1:] != numbers[:-1] + 1).tolist()
+        firsts, lasts = numbers[[0, *(end + 1 for end in ends)]], numbers[[*ends, -1]]
+        runs = map(slice, self._breaks[firsts].tolist(), self._breaks[lasts + 1].tolist())
+        return b"".join([self.text[run] for run in runs])
+
+    def _lines(self, keyword: bytes) -> list[bytes]:
+        return self._block(keyword).split(b"\n")[1:]
+
     def statements(self, keyword: bytes) -> list[bytes]:
-        return _statement(keyword).findall(self.text)
+        """What follows the keyword on each of its lines."""
+        return [line[len(keyword) :].lstrip(b" \t") for line in self._lines(keyword)]
 
     def _offsets(self, keyword: bytes) -> np.ndarray:
-        return np.fromiter((match.start() for match in _statement(keyword).finditer(self.text)), np.int64)
+        return self._breaks[self._line_numbers(keyword)]
 
     def _fault(self, keyword: bytes, ordinal: int, complaint: str) -> ValueError:
         line = self.text.count(b"\n", 0, self._offsets(keyword)[ordinal] + 1)
@@ -79,17 +103,16 @@ class ObjFile:
         )
 
     def _numbers(self, keyword: bytes) -> np.ndarray:
-        lines = self.statements(keyword)
-        if keyword == b"vt" and lines and len(lines[0].split()) == 1:
+        lines = self._lines(keyword)
+        if keyword == b"vt" and lines and len(lines[0].split()) == 2:
             lines = [line + b" 0" for line in lines]
-        return _table(lines, range(ATTRIBUTES[keyword][1]))
+        return _table(lines, range(1, 1 + ATTRIBUTES[keyword][1]))
 
     def _read_faces(self) -> None:
         """Sets `corners`, rows of the file's v/vt/vn numbers with 0 for none, and `corner_counts`."""
-        lines = self.statements(b"f")
-        if not lines:
+        if not (block := self._block(b"f")):
             raise ValueError("the mesh has no faces. Export it with its triangles")
-        text = b" " + b"\n".join(lines) + b"\n"
+        text = block.replace(b"\nf", b"\n ")[1:] + b"\n"
         text = re.sub(rb"#.*", b"", text) if b"#" in text else text
         text = text.replace(b"//", b"/0/").replace(b"/ ", b"/0 ").replace(b"/\n", b"/0\n")
         characters = np.frombuffer(text, np.uint8)
@@ -108,7 +131,10 @@ class ObjFile:
             complaint = "is not a face: it needs three or more corners such as 1, 1/2 or 1/2/3"
             raise self._first_failing(b"f", CORNERS.fullmatch, complaint)
         self.corners = np.zeros((len(starts), 3), np.int64)
-        self.corners[np.arange(3) < parts[:, None]] = numbers
+        if parts.min() == parts.max():
+            self.corners[:, : parts[0]] = numbers.reshape(len(starts), -1)
+        else:
+            self.corners[np.arange(3) < parts[:, None]] = numbers
 
     @cached_property
     def _face_of_corner(self) -> np.ndarray:
@@ -126,14 +152,14 @@ class ObjFile:
             so_far = np.searchsorted(self._offsets(keyword), self._offsets(b"f"))[self._face_of_corner]
             rows = np.where(rows < 0, so_far + rows + 1, rows)
         dangling = ((rows < 1) & ~absent) | (rows > len(values))
-        values = np.vstack([np.zeros((1, columns), np.float32), values])
+        values = np.concatenate([np.zeros((1, columns), np.float32), values])
         if keyword == b"vn":  # Normals can be computed, so bad ones are left for `mend_normals`.
             unknown = np.full((1, columns), np.nan, np.float32)
-            return np.vstack([values, unknown]), np.where(dangling, len(values), rows)
+            return np.concatenate([values, unknown]), np.where(dangling, len(values), rows)
         if dangling.any():
             complaint = f"uses a {name} that does not exist: the file has {len(values) - 1}"
             raise self._fault(b"f", self._face_of_corner[dangling.argmax()], complaint)
-        if (unreadable := ~np.isfinite(values).all(axis=1)[rows]).any():
+        if not np.isfinite(values).all() and (unreadable := ~np.isfinite(values).all(axis=1)[rows]).any():
             complaint = f"is not a {name}: it needs {columns} finite numbers, with points for decimals"
             raise self._fault(keyword, rows[unreadable].min() - 1, complaint)
         return values, rows
@@ -153,7 +179,7 @@ class ObjFile:
         """From `v x y z r g b`, in the rows of the positions. NaN for a vertex that has none."""
         if not COLORED_VERTEX.search(self.text):
             return None
-        encoded = np.vstack([np.full((1, 3), np.nan), _table(self.statements(b"v"), range(3, 6))])
+        encoded = np.vstack([np.full((1, 3), np.nan), _table(self._lines(b"v"), range(4, 7))])
         # Exporters write the sRGB values that they display, a few of them as bytes.
         return decode_srgb(np.clip(encoded / (255 if (encoded >= 2).any() else 1), 0, 1))
 
@@ -179,12 +205,13 @@ class ObjFile:
         example = np.full(size, -1)
         example[key] = corners
         used = example >= 0
-        positions, uvs, normals = (a and a[0][a[1][example[used]]] for a in self._attributes)
+        example = example[used]
+        positions, uvs, normals = (a and a[0].take(a[1][example], axis=0) for a in self._attributes)
         colors = None
         if attribute is not None:
             if self._colors is None or attribute not in ("", "vertex_color"):
                 raise ValueError(f"the mesh has no {attribute}" if attribute else NO_COLORS)
-            colors = np.nan_to_num(self._colors[present[0][1][example[used]]], nan=UNPAINTED)
+            colors = np.nan_to_num(self._colors[present[0][1][example]], nan=UNPAINTED)
         faces = (np.cumsum(used) - 1)[key].reshape(-1, 3)
         return MeshData.checked(positions, faces, mend_normals(normals), uvs, colors)
 

@@ -39,9 +39,9 @@ def _landmarks(shape: AnySurface) -> np.ndarray:
     matrix, points = shape.placement(), UNIT_BOX
     if isinstance(shape, model.Mesh):
         mesh = shape.triangles
-        corners = mesh.positions[mesh.faces[:: len(mesh.faces) // SAMPLED_FACES + 1]]
+        corners = mesh.positions.take(mesh.faces[:: len(mesh.faces) // SAMPLED_FACES + 1], axis=0)
         # A mesh may hold its own ground, so its small triangles stand for it.
-        is_small = np.ptp(corners, axis=1).max(axis=1) < mesh.reach / FINE
+        is_small = abs(corners - corners.take([1, 2, 0], axis=1)).max(axis=(1, 2)) < mesh.reach / FINE
         points = corners[is_small if is_small.any() else slice(None)].reshape(-1, 3)
     return np.asarray(points @ matrix[:3, :3].T + matrix[:3, 3])
 
@@ -51,7 +51,7 @@ def details_of(shapes: list[AnySurface]) -> Details:
     boxes, extents = [], []
     for shape in shapes:
         ordered = np.sort(_landmarks(shape), axis=0)
-        boxes.append(ordered[[len(ordered) // 8, -1 - len(ordered) // 8]])
+        boxes.append((ordered[len(ordered) // 8].tolist(), ordered[-1 - len(ordered) // 8].tolist()))
         reach = shape.triangles.reach if isinstance(shape, model.Mesh) else 1.0
         extents.append(2 * reach * abs(shape.placement()[:3, :3]).max())
     lower, upper = np.reshape(boxes, (-1, 2, 3)).swapaxes(0, 1)

@@ -89,7 +89,7 @@ def place_mesh(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
     positions = (np.einsum("vj,ij->vi", data.positions, axes) + mesh.transform[:3, 3]).astype(np.float32)
     faces, uvs = data.faces, data.uvs
     if mesh.face_normals:
-        normals = np.zeros(3)
+        normals = None
     elif mesh.max_smooth_angle is not None:
         normals = creased_normals(positions, faces, mesh.max_smooth_angle)
         positions = positions[faces.ravel()]
@@ -102,8 +102,11 @@ def place_mesh(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
     else:
         normals = np.einsum("vj,ji->vi", data.normals, np.linalg.inv(axes))
     vertices["position"] = positions
-    normals = -normals if mesh.flip_normals else normals
-    vertices["normal"] = normals / (abs(normals).max() or 1) if mesh.weighted_normals else unit(normals)
+    if normals is None:
+        vertices["normal"] = 0
+    else:
+        normals = -normals if mesh.flip_normals else normals
+        vertices["normal"] = normals / (abs(normals).max() or 1) if mesh.weighted_normals else unit(normals)
     if uvs is None:
         vertices["uv"] = NO_UV_REWOUND if mesh.flip_normals else NO_UV
     else:

@@ -27,7 +27,7 @@ def _matrices(translation: np.ndarray, rotation: np.ndarray, scale: np.ndarray) 
 def _local_matrices(nodes: list[GltfEntry]) -> np.ndarray:
     matrices = _matrices(
         *(
-            np.reshape([node.numbers(key, rest) for node in nodes], (-1, len(rest)))
+            np.reshape([node.numbers(key, rest) if key in node else rest for node in nodes], (-1, len(rest)))
             for key, rest in PARTS.items()
         )
     )
@@ -60,10 +60,16 @@ def copies(node: GltfEntry, accessors: Accessors) -> np.ndarray:
     )
 
 
+def _is_visible(node: GltfEntry) -> bool:
+    return "extensions" not in node or node.extension("KHR_node_visibility").flag("visible", True)
+
+
 class NodeTree:
     def __init__(self, root: GltfEntry) -> None:
         self.nodes = root.children("nodes")
-        self._children = [node.indices("children", "nodes") for node in self.nodes]
+        self._children = [
+            node.indices("children", "nodes") if "children" in node else [] for node in self.nodes
+        ]
         self._parents: dict[int, int] = {}
         for parent, children in enumerate(self._children):
             for child in children:
@@ -107,9 +113,7 @@ class NodeTree:
         found = set()
         while waiting:
             number = waiting.pop()
-            if number not in found and self.nodes[number].extension("KHR_node_visibility").flag(
-                "visible", True
-            ):
+            if number not in found and _is_visible(self.nodes[number]):
                 found.add(number)
                 waiting += self._children[number]
         return sorted(found)

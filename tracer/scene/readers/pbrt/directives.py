@@ -50,7 +50,7 @@ class GraphicsState:
 
     @property
     def moves(self) -> bool:
-        return self.keys[0] is not self.keys[1] and not np.array_equal(self.keys[0], self.keys[1])
+        return self.keys[0].tolist() != self.keys[1].tolist()
 
 
 Placed = tuple[Parameters, GraphicsState]

@@ -15,7 +15,7 @@ from tracer.scene.readers.pbrt.parameters import Parameters
 from tracer.scene.readers.pbrt.patches import AROUND, bilinear, revolved
 from tracer.scene.readers.pbrt.textures import at_most_one, mapped, number_texture, times
 from tracer.scene.textures import AnyTexture, Bitmap, VertexColors
-from tracer.scene.transforms import is_similarity, scale, translate
+from tracer.scene.transforms import determinant, is_similarity, scale, translate
 
 SHAPES = ("bilinearmesh", "cylinder", "disk", "loopsubdiv", "plymesh", "sphere", "trianglemesh")
 UNSUPPORTED = "cone curve heightfield hyperboloid nurbs paraboloid"
@@ -154,7 +154,7 @@ def shape(found: Parameters, state: GraphicsState, material: Any, glow: Glow | N
     look = _look(found, material, glow)
     parts = parts_of(value for value in look.values() if isinstance(value, Part))
     is_mapped = any(
-        isinstance(p, AnyTexture) or getattr(p, "alpha_v", 0) or getattr(p, "coat_alpha_v", 0) for p in parts
+        isinstance(p, AnyTexture) or vars(p).get("alpha_v") or vars(p).get("coat_alpha_v") for p in parts
     )
     kind, given = _form(found, state.transform, is_mapped)
     built: Any = kind.model_validate(
@@ -162,7 +162,7 @@ def shape(found: Parameters, state: GraphicsState, material: Any, glow: Glow | N
     )
 
     # A mirror turns a quadric inside out, and leaves the sides of a mesh as they were.
-    is_mirrored, is_quadric = np.linalg.det(state.transform) < 0, found.type in ("sphere", "disk", "cylinder")
+    is_mirrored, is_quadric = determinant(state.transform) < 0, found.type in ("sphere", "disk", "cylinder")
     changes: dict[str, Any] = {"flip_normals": state.is_reversed ^ bool(is_mirrored and is_quadric)}
     if isinstance(built, model.Mesh):
         if built.triangles.normals is None:
