@@ -33,4 +33,5 @@ def save_if_changed(study: Study, folder: Path, seal: Path) -> None:
         if seal.read_bytes() == _seal(study, folder).encode():
             return
     study.save(folder)
-    write_text(seal, _seal(study, folder))
+    with suppress(OSError):  # A report that cannot be read back is only drawn again next time.
+        write_text(seal, _seal(study, folder))
