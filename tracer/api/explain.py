@@ -106,7 +106,7 @@ def explain(
         Called with the paths traced so far and the paths in all.
     **view
         Changes to the scene, as for `render`: `size`, `max_depth`, `filter`, `crop`, `parameters`,
-        `integrator`, `origin`, `target`, `up` and `fov`.
+        `integrator`, `light_selection`, `light_sampling`, `origin`, `target`, `up` and `fov`.
 
     Examples
     --------

@@ -27,7 +27,7 @@ def integrand(
         None is all cores.
     **view
         Changes to the scene, as for `render`: `size`, `max_depth`, `filter`, `crop`, `parameters`,
-        `integrator`, `origin`, `target`, `up` and `fov`.
+        `integrator`, `light_selection`, `light_sampling`, `origin`, `target`, `up` and `fov`.
 
     Examples
     --------

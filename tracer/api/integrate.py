@@ -130,7 +130,7 @@ def integrate(
         The column and the row that is integrated in each scene.
     **view
         Changes to the scene, as for `render`: `size`, `max_depth`, `filter`, `crop`, `parameters`,
-        `integrator`, `origin`, `target`, `up` and `fov`.
+        `integrator`, `light_selection`, `light_sampling`, `origin`, `target`, `up` and `fov`.
     """
     given = {
         "counts": listed(counts),

@@ -109,8 +109,8 @@ def render(
         for emitters, 2 for direct light and -1 for no limit. `filter` names a pixel filter. `crop` is
         (left, top, width, height). `parameters` sets a scene file's `$name` values, and `integrator`
         replaces its own with "path" or "direct". `origin`, `target`, `up` and `fov` move the camera.
-        `light_selection="power"` and `light_sampling="area"` give the textbook estimator, in place of
-        "tree" and "solid-angle".
+        `light_selection` is "tree" or "power", and `light_sampling` "solid-angle" or "area". The second
+        of each make the textbook estimator.
 
     Examples
     --------

@@ -1,6 +1,5 @@
 """All geometry of a scene, packed."""
 
-import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,7 +16,7 @@ from tracer.transport.geometry.meshes import Triangle, Vertex, pack_colors, plac
 from tracer.transport.geometry.motion import Motion, pack_motions, swept_bounds
 from tracer.transport.geometry.rays import NOTHING
 from tracer.transport.geometry.traversal import Child, pack_nodes
-from tracer.transport.geometry.triangles import TriangleTrees, build_forest
+from tracer.transport.geometry.triangles import Forest, TriangleTrees, build_forest
 
 FEW_SHAPES = 24
 """Up to this many analytic shapes, testing every one is faster than a tree."""
@@ -97,10 +96,60 @@ def _pack_meshes(
     return MeshTables(vertices, pack_colors([mesh for _, mesh in meshes]), triangles, ranges)
 
 
-def _moved_bounds(bounds: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    centre = matrix[:3, :3] @ bounds.mean(axis=0) + matrix[:3, 3]
-    half = abs(matrix[:3, :3]) @ (bounds[1] - bounds[0]) / 2 * (1 + 1e-5)
-    return np.array([centre - half, centre + half])
+class _Instances(NamedTuple):
+    """A row for each. One that moves has the identity as its matrix, since its motion places it."""
+
+    groups: np.ndarray
+    matrices: np.ndarray
+    motions: np.ndarray
+    mirrored: np.ndarray
+
+
+def _tabulated(placed: list[Placed]) -> tuple[_Instances, Table[Motion]]:
+    starts, moves = (
+        np.reshape([one.start for one in placed], (-1, 4, 4)),
+        np.array([one.end is not None for one in placed], bool),
+    )
+    instances = _Instances(
+        np.array([one.group for one in placed], int),
+        np.where(moves[:, None, None], np.eye(4), starts),
+        np.where(moves, np.cumsum(moves) - 1, NOTHING),
+        np.linalg.det(starts) < 0,
+    )
+    ends = np.reshape([one.end for one in placed if one.end is not None], (-1, 4, 4))
+    return instances, pack_motions(starts[moves], ends)
+
+
+def _pack_analytic_shapes(
+    shapes: list[AnySurface], groups: list[range], instances: _Instances, details: Details
+) -> tuple[Table[Analytic], dict[int, range]]:
+    """And each one's primitive. They are as small as an instance, so each instance gets copies."""
+    members = [[number for number in group if not isinstance(shapes[number], model.Mesh)] for group in groups]
+    rows, primitives = list[Analytic](), {}
+    for group, matrix, motion, _ in [(0, np.eye(4), NOTHING, False), *zip(*instances, strict=True)]:
+        for number in members[group]:
+            shape, primitives[number] = shapes[number], range(len(rows), len(rows) + 1)
+            form, placement = FORMS[shape.type], matrix @ shape.placement()
+            if number in details.vast and (pole := pole_of(shape, details)) is not None:
+                form, placement = PLANET, pole
+            rows.append(pack_analytic(form, placement, number, shape.flip_normals, motion))
+    return Table.of(Analytic, rows), primitives
+
+
+def _pack_placements(instances: _Instances, forest: Forest) -> tuple[Table[Placement], np.ndarray]:
+    """Of the instances that have triangles, with their bounds."""
+    roots = np.array(forest.roots)[instances.groups]
+    groups, matrices, motions, mirrored = (column[roots != NOTHING] for column in instances)
+    axes, origins, table = matrices[:, :3, :3], matrices[:, :3, 3], Table.zeros(Placement, len(groups))
+    rows, inverses = table.array, np.linalg.inv(axes)
+    for column, name in enumerate("xyz"):
+        rows["to_world"]["axes"][name], rows["inverse_axes"][name] = axes[..., column], inverses[..., column]
+    rows["to_world"]["origin"], rows["root"] = origins, roots[roots != NOTHING]
+    rows["mirrored"], rows["motion"] = mirrored, motions
+    lower, upper = np.array(forest.bounds)[groups].swapaxes(0, 1)
+    centres = np.einsum("nij,nj->ni", axes, (lower + upper) / 2) + origins
+    halves = np.einsum("nij,nj->ni", abs(axes), (upper - lower) / 2) * (1 + 1e-5)
+    return table.frozen(), np.stack([centres - halves, centres + halves], axis=1)
 
 
 def _object_tree(
@@ -123,32 +172,14 @@ def _object_tree(
 def pack_world(
     shapes: list[AnySurface],
     groups: list[range],
-    instances: list[Placed],
+    placed: list[Placed],
     details: Details,
     with_uv: bool,
     width: int,
 ) -> World:
     """`groups` divides `shapes` into ranges, of which the first is the world's own."""
-    moving = [(start, end) for _, start, end in instances if end is not None]
-    numbers = itertools.count()
-    motions = [NOTHING if instance.end is None else next(numbers) for instance in instances]
-    analytic, primitives = list[Analytic](), {}
-    for (group, matrix, end), motion in zip(
-        [Placed(0, np.eye(4)), *instances], [NOTHING, *motions], strict=True
-    ):
-        # Analytic shapes are as small as an instance, so each instance gets copies.
-        for number in groups[group]:
-            if not isinstance(shape := shapes[number], model.Mesh):
-                primitives[number] = range(len(analytic), len(analytic) + 1)
-                form, placement = (
-                    FORMS[shape.type],
-                    (matrix if end is None else np.eye(4)) @ shape.placement(),
-                )
-                if number in details.vast and (pole := pole_of(shape, details)) is not None:
-                    form, placement = PLANET, pole
-                analytic.append(pack_analytic(form, placement, number, shape.flip_normals, motion))
-    table = Table.of(Analytic, analytic)
-
+    instances, motions = _tabulated(placed)
+    table, primitives = _pack_analytic_shapes(shapes, groups, instances, details)
     meshes = _pack_meshes([(n, s) for n, s in enumerate(shapes) if isinstance(s, model.Mesh)])
     vertices, colors, triangles, ranges = graded(meshes, details)
     primitives |= {n: range(r.start + len(table), r.stop + len(table)) for n, r in ranges.items()}
@@ -156,35 +187,14 @@ def pack_world(
     spans = [range(parts[0].start, parts[-1].stop) if parts else range(0) for parts in owned]
     forest = build_forest(vertices, triangles, spans, len(table), width)
 
-    placed = [
-        (*one, motion)
-        for one, motion in zip(instances, motions, strict=True)
-        if forest.roots[one.group] != NOTHING
-    ]
-    placements = Table.of(
-        Placement,
-        (
-            Placement(
-                Affine.of(np.linalg.inv(m)).axes,
-                Affine.of(m),
-                forest.roots[group],
-                np.linalg.det(m) < 0,
-                motion,
-            )
-            for group, m, _, motion in placed
-        ),
-    )
-    moved = [
-        _moved_bounds(forest.bounds[group], m if end is None else np.eye(4)) for group, m, end, _ in placed
-    ]
-    bounds = np.concatenate([np.stack(analytic_bounds(table.array), axis=1), np.reshape(moved, (-1, 2, 3))])
-    packed_motions = pack_motions(*np.reshape(moving, (-1, 2, 4, 4)).swapaxes(0, 1))
+    placements, placed_bounds = _pack_placements(instances, forest)
+    bounds = np.concatenate([np.stack(analytic_bounds(table.array), axis=1), placed_bounds])
     motion_of = np.append(table.array["motion"], placements.array["motion"])
     moves = motion_of != NOTHING
-    bounds[moves] = swept_bounds(bounds[moves], packed_motions.array[motion_of[moves]])
+    bounds[moves] = swept_bounds(bounds[moves], motions.array[motion_of[moves]])
     untreed = len(table) if len(table) <= FEW_SHAPES else 0
     objects, levels, crowding = _object_tree(
-        bounds[untreed:], untreed, width, forest.crowding if placed else 1
+        bounds[untreed:], untreed, width, forest.crowding if len(placements) else 1
     )
 
     geometry = Geometry(
@@ -195,7 +205,7 @@ def pack_world(
         trees=forest.trees,
         has_triangles=bool(spans[0]),
         instances=placements,
-        motions=packed_motions,
+        motions=motions,
         objects=objects,
         untreed=untreed,
         with_uv=with_uv,

@@ -50,7 +50,7 @@ class Glows(NamedTuple):
     intensity: np.ndarray
 
 
-class Cluster(Record):
+class LampCluster(Record):
     centre: Vec3
     half_size: Vec3
     softening: Float
@@ -68,8 +68,8 @@ class Cluster(Record):
 
 
 class Fork(Record):
-    left: Cluster
-    right: Cluster
+    left: LampCluster
+    right: LampCluster
 
 
 class TreeData(Bundle):
@@ -133,7 +133,7 @@ def build_tree(glows: Glows | None, parts: np.ndarray) -> LightTree:
         for column, merged in zip(bounds, _merged(_rows(bounds, left), _rows(bounds, left + 1)), strict=True):
             column[parents] = merged
 
-    clusters = Table.zeros(Cluster, len(spans)).array
+    clusters = Table.zeros(LampCluster, len(spans)).array
     clusters["centre"], clusters["axis"] = (bounds.lower + bounds.upper) / 2, bounds.axis
     half = (bounds.upper - bounds.lower) / 2 + ROUNDING * np.maximum(-bounds.lower, bounds.upper)
     clusters["half_size"] = half
@@ -160,7 +160,7 @@ def _cosine_beyond(cosine: Float, margin: Vec2) -> Float:
 
 
 @kernel
-def _importance(cluster: Cluster, origin: Vec3, facing: Vec3) -> Float:
+def _importance(cluster: LampCluster, origin: Vec3, facing: Vec3) -> Float:
     """Intensity times two cosines over a squared distance. It is zero only where no light can arrive.
 
     It goes by the nearest point of the box, not by a sphere around it: most light comes from the near side.
