@@ -4,13 +4,17 @@ READY := .venv/ready
 # A folder with cornell-box, veach-mis, veach-bidir, veach-ajar and staircase: see docs/performance.md.
 PUBLIC_SCENES ?= ../shared/scenes
 
-.PHONY: demo test test-oldest test-windows lint vouch bench verdicts gallery
+.PHONY: demo test test-firefox test-oldest test-windows lint vouch bench verdicts gallery
 
 demo: $(READY)
 	$(BIN)/tracer compare cornell -o renders/demo
 
 test: $(READY)-dev
 	$(BIN)/pytest -n auto -rs
+
+# The pages' tests use Chromium. These are the same, and need firefox and geckodriver on the PATH.
+test-firefox: $(READY)-dev
+	TRACER_TEST_BROWSER=firefox $(BIN)/pytest -rs tests/report/test_page.py
 
 # With every dependency at the lower bound that pyproject.toml declares.
 test-oldest:

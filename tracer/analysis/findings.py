@@ -43,6 +43,8 @@ class SceneFindings:
     layouts: dict[str, str]
     """For each sampler, its first decisions and their dimensions, in words."""
     preferred_level: int | None = None
+    refusals: dict[tuple[str, int], str] = field(init=False, default_factory=dict)
+    """Why a sampler is left out at a count."""
     prefixes: list[Prefix] = field(init=False, default_factory=list)
     precision: float | None = field(init=False, default=None)
     """The half-width that was asked of its gains."""
@@ -79,6 +81,11 @@ class SceneFindings:
         return self.entries[0].evidence.shared
 
     @property
+    def own_samplers(self) -> set[str]:
+        """The user's, as against the built-in ones."""
+        return {entry.sampler for entry in self.entries if not entry.evidence.is_built_in}
+
+    @property
     def biased_samplers(self) -> list[str]:
         """Those caught at any count."""
         return list(dict.fromkeys(entry.sampler for entry in self.entries if entry.biased))
@@ -104,6 +111,10 @@ class SceneFindings:
 
     def at(self, level: int) -> list[Entry]:
         return [entry for entry in self.entries if entry.level == level]
+
+    def absent_at(self, level: int) -> list[str]:
+        present = {entry.sampler for entry in self.at(level)}
+        return [sampler for sampler in self.slopes if sampler not in present]
 
     def of(self, sampler: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.sampler == sampler]

@@ -45,6 +45,8 @@ class Noise:
     mean: np.ndarray
     fireflies: np.ndarray
     """The pixels whose variance comes almost wholly from one bright replicate."""
+    first_fireflies: np.ndarray
+    """Those where it is the first, which is the one that pictures show."""
     variance_map: np.ndarray | None = None
     variance: Estimate = Estimate()
     rel_variance: Estimate = Estimate()
@@ -70,18 +72,20 @@ def measure_noise(replicates: np.ndarray, reference: Reference, spp: int, tail: 
     mean = replicates.mean(axis=0, dtype=float)
     fireflies = np.zeros(mean.shape[:2], bool)
     if count < 3:
-        return Noise(mean.astype(np.float32), fireflies)
+        return Noise(mean.astype(np.float32), fireflies, fireflies)
     squares = _squares(replicates, mean)
     plain, relative = grey(squares), grey(squares * weights)
     rows = [(plain.mean() / (count - 1), relative.mean() / (count - 1))]
     outlier = stdtrit(count - 2, 1 - FIREFLY_ALARM / count) ** 2 / (count - 2)  # Grubbs's test.
-    for image in replicates:
+    for number, image in enumerate(replicates):
         distance = image - mean
         share = np.square(distance) * (count / (count - 1))
         own = grey(share * weights)
         plain_rest, relative_rest = np.maximum(plain - grey(share), 0), np.maximum(relative - own, 0)
         rows.append((plain_rest.mean() / (count - 2), relative_rest.mean() / (count - 2)))
         fireflies |= (own > outlier * relative_rest) & (grey(distance) > 0) & (own > FAINTEST_FIREFLY)
+        if number == 0:
+            first_fireflies = fireflies.copy()
 
     variances, rel_variances = np.transpose(rows)
     variance_map = squares / (count - 1)
@@ -89,6 +93,7 @@ def measure_noise(replicates: np.ndarray, reference: Reference, spp: int, tail: 
     return Noise(
         mean.astype(np.float32),
         fireflies,
+        first_fireflies,
         variance_map.astype(np.float32),
         positive_estimate(variances, is_well_founded(grey(seen)) and not tail.in_variance),
         positive_estimate(

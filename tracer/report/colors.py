@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 
 import numpy as np
@@ -16,6 +16,8 @@ INFERNO = "000004 160b39 420a68 6a176e 932667 bc3754 dd513a f37819 fca50a f6d746
 SAMPLER_PALETTE = ["#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9", "#999933"]
 SAMPLER_PALETTE += ["#882255", "#332288", "#44AA99", "#D55E00", "#661100", "#6699CC", "#117733"]
 OTHER_PALETTE = ["#AA4499", "#117733", "#CC6677", "#DDCC77", "#6699CC", "#661100", "#BBBBBB"]
+OWN_PALETTE = ["#E3001B", "#7A1FFF", "#000000", "#00B800"]
+"""Stronger than all of those."""
 MAX_DECADES = 8
 SRGB_STEPS = 1 << 14
 
@@ -73,10 +75,11 @@ def on_log_scale(values: np.ndarray, low: float, high: float) -> np.ndarray:
     return ramp().take(np.clip(position, 0, 255).round().astype(np.uint8), axis=0)
 
 
-def sampler_colors(samplers: Iterable[str]) -> dict[str, str]:
-    """A built-in sampler always has the same colour. Others take the colours that are left."""
+def sampler_colors(samplers: Iterable[str], own: Collection[str] = ()) -> dict[str, str]:
+    """A built-in sampler always has the same colour. The user's `own` get strong ones."""
     names = list(dict.fromkeys(samplers))
     fixed = dict(zip(SAMPLERS, SAMPLER_PALETTE, strict=False))
+    fixed |= zip((name for name in names if name in own), OWN_PALETTE, strict=False)
     left = [color for color in (*OTHER_PALETTE, *SAMPLER_PALETTE) if color not in map(fixed.get, names)]
     spare = itertools.cycle(left)
     return {name: fixed.get(name) or next(spare) for name in names}

@@ -1,7 +1,7 @@
 """Error against sample count, on log-log axes."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Text
 
 from tracer.analysis.entries import Entry
 from tracer.analysis.errors import BLUR_WIDTHS
@@ -16,7 +17,8 @@ from tracer.analysis.findings import SceneFindings
 from tracer.analysis.integrands import Convergence
 from tracer.analysis.intervals import Estimate
 from tracer.analysis.prefixes import Prefix
-from tracer.report.style import house_style, line_styles, log_axis, log_log, shortened
+from tracer.report.names import shortened, shortened_apart
+from tracer.report.style import house_style, line_styles, log_axis, log_log
 
 CROWD = 5
 """With more curves than this, bands would hide each other."""
@@ -59,21 +61,26 @@ def _mark(curve: Curve) -> str:
     return "*" * (not all(value.reliable for value in curve.values))
 
 
-def _dots(axes: Axes, curves: list[Curve], styles: dict[str, dict]) -> None:
+def _embolden(labels: Sequence[Text], curves: list[Curve], own: Collection[str]) -> None:
+    for label, curve in zip(labels, curves, strict=True):
+        label.set_fontweight("bold" if curve.sampler in own else "normal")
+
+
+def _dots(axes: Axes, curves: list[Curve], styles: dict[str, dict], own: Collection[str]) -> None:
     """With one count there is no curve to draw, so the samplers stand side by side."""
     for place, curve in enumerate(curves):
         (found,), style = curve.values, styles[curve.sampler]
         axes.plot(place, found.value, **style)
         axes.vlines(place, found.low, found.high, color=style["color"])
-    labels = [
-        f"{shortened(curve.sampler, 24)}{curve.note}{_mark(curve)}\n{curve.counts[0]} spp" for curve in curves
-    ]
+    names = shortened_apart(styles, 24)
+    labels = [f"{names[curve.sampler]}{curve.note}{_mark(curve)}\n{curve.counts[0]} spp" for curve in curves]
     axes.set_xticks(range(len(curves)), labels, rotation=35, ha="right", rotation_mode="anchor", size=7.5)
+    _embolden(axes.get_xticklabels(), curves, own)
     axes.set(xlabel="", xlim=(-0.5, len(curves) - 0.5))
     log_axis(axes)
 
 
-def _panel(axes: Axes, panel: Panel, styles: dict[str, dict]) -> None:
+def _panel(axes: Axes, panel: Panel, styles: dict[str, dict], own: Collection[str]) -> None:
     guides = panel.guides
     shown = [curve for curve in panel.curves if any(estimate.value > 0 for estimate in curve.values)]
     if not shown:
@@ -81,9 +88,9 @@ def _panel(axes: Axes, panel: Panel, styles: dict[str, dict]) -> None:
         axes.set(xticks=[], yticks=[])
         return
     if all(len(curve.counts) == 1 for curve in shown):
-        _dots(axes, shown, styles)
+        _dots(axes, shown, styles, own)
         return
-    lines, labels = [], []
+    lines, labels, names = [], [], shortened_apart(styles, 30)
     for curve in shown:
         values, lows, highs = (
             np.array([getattr(e, key) if getattr(e, key) > 0 else np.nan for e in curve.values])
@@ -99,7 +106,7 @@ def _panel(axes: Axes, panel: Panel, styles: dict[str, dict]) -> None:
         else:
             axes.fill_between(curve.counts, lows, highs, color=style["color"], alpha=0.2, linewidth=0)
         slope = f"  {curve.slope.value:.2f}".replace("-", "−") if math.isfinite(curve.slope.value) else ""
-        labels.append(shortened(curve.sampler, 30) + curve.note + slope + _mark(curve))
+        labels.append(names[curve.sampler] + curve.note + slope + _mark(curve))
     if panel.across_blur:
         axes.set_xscale("symlog", base=2, linthresh=BLUR_WIDTHS[1], linscale=0.5)
         axes.set_xticks(BLUR_WIDTHS, [f"{width:g}" for width in BLUR_WIDTHS])
@@ -114,7 +121,7 @@ def _panel(axes: Axes, panel: Panel, styles: dict[str, dict]) -> None:
         if len(shown) > CROWD
         else {"loc": "lower left" if guides else "best"}
     )
-    axes.legend(
+    legend = axes.legend(
         lines,
         labels,
         title="fitted slope" * bool(guides),
@@ -123,10 +130,11 @@ def _panel(axes: Axes, panel: Panel, styles: dict[str, dict]) -> None:
         title_fontsize=7.5,
         **outside,
     )
+    _embolden(legend.get_texts(), shown, own)
 
 
-def _figure(panels: list[Panel], across: str, columns: int | None = None) -> Figure:
-    styles = line_styles(curve.sampler for panel in panels for curve in panel.curves)
+def _figure(panels: list[Panel], across: str, own: Collection[str], columns: int | None = None) -> Figure:
+    styles = line_styles((curve.sampler for panel in panels for curve in panel.curves), own)
     columns = columns or (2 if len(panels) == 4 else min(len(panels), 3))
     rows = -(-len(panels) // columns)
     with house_style():
@@ -134,7 +142,7 @@ def _figure(panels: list[Panel], across: str, columns: int | None = None) -> Fig
         for number, panel in enumerate(panels, 1):
             axes = figure.add_subplot(rows, columns, number, title=shortened(panel.title, 50))
             axes.set(xlabel=across, ylabel=f"{panel.quantity}, with 95% interval")
-            _panel(axes, panel, styles)
+            _panel(axes, panel, styles, own)
         if any(_mark(curve) for panel in panels for curve in panel.curves):
             figure.supxlabel(
                 "* A few pixels decide some of its values, whose intervals may be too narrow.",
@@ -163,7 +171,7 @@ def _curve(scene: SceneFindings, sampler: str, name: str, slope: Estimate, note:
     return Curve(sampler, [point.spp for point in points], values, slope, note, rungs)
 
 
-def _scores(scene: SceneFindings) -> Panel:
+def score_panel(scene: SceneFindings) -> Panel:
     """A sampler that is not randomised has no variance, so its relative MSE stands in."""
     curves, metric = [], scene.metric
     for sampler in scene.slopes:
@@ -178,7 +186,7 @@ def _scores(scene: SceneFindings) -> Panel:
     return Panel(scene.title, quantity, curves, (-1, -1.5) if metric.falls_with_time else (-0.25, -0.5))
 
 
-def _gains(scene: SceneFindings) -> Panel:
+def gain_panel(scene: SceneFindings) -> Panel:
     curves = [
         _curve(scene, sampler, "gain", Estimate(), " (biased)" * (sampler in scene.barred))
         for sampler in scene.slopes
@@ -186,7 +194,7 @@ def _gains(scene: SceneFindings) -> Panel:
     return Panel(f"{scene.title}, against {scene.baseline_name}", "gain", curves)
 
 
-def _by_blur(scene: SceneFindings) -> Panel:
+def blur_panel(scene: SceneFindings) -> Panel:
     level = scene.shown_level
     curves = [Curve(entry.sampler, BLUR_WIDTHS, entry.by_blur, Estimate()) for entry in scene.at(level)]
     return Panel(scene.title + f", {level} spp" * bool(level), "blurred error", curves, across_blur=True)
@@ -194,13 +202,15 @@ def _by_blur(scene: SceneFindings) -> Panel:
 
 def convergence_figure(scenes: list[SceneFindings]) -> Figure:
     """Where curves are many or finely toothed, their gains stand beside them."""
-    first, panels = scenes[0], [_scores]
+    first, panels = scenes[0], [score_panel]
     if (len(first.slopes) > CROWD or first.has_range) and len(first.levels) > 1:
-        panels.append(_gains)
+        panels.append(gain_panel)
     if first.metric.name == "blurred":
-        panels.append(_by_blur)
+        panels.append(blur_panel)
     columns = len(panels) if len(panels) > 1 else None
-    return _figure([draw(scene) for scene in scenes for draw in panels], "samples per pixel", columns)
+    return _figure(
+        [draw(scene) for scene in scenes for draw in panels], "samples per pixel", first.own_samplers, columns
+    )
 
 
 def integration_figure(results: list[Convergence]) -> Figure:
@@ -210,5 +220,5 @@ def integration_figure(results: list[Convergence]) -> Figure:
         curves.setdefault(f"{result.integrand}: {result.description}", []).append(curve)
     guides = -1, -1.5, -2, -3
     return _figure(
-        [Panel(title, "mean squared error", own, guides) for title, own in curves.items()], "samples"
+        [Panel(title, "mean squared error", own, guides) for title, own in curves.items()], "samples", ()
     )

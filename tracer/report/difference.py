@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tracer.report.colors import sampled
+from tracer.report.names import shortened_apart
 from tracer.report.sheet import Scale, draw_scale, log10, show, variance_scale
-from tracer.report.style import house_style, shortened
+from tracer.report.style import house_style
 
 
 def difference_figure(
@@ -34,7 +35,7 @@ def difference_figure(
         )
         for axes, name, picture in zip(grid[0], names, pictures, strict=True):
             show(axes, picture)
-            axes.set_title(shortened(name, 34), size=8.5)
+            axes.set_title(shortened_apart(names, 34)[name], size=8.5)
         for row, maps, scale in zip(grid[1:], (list(map(log10, errors)), list(flips)), scales, strict=True):
             for axes, values in zip(row, maps, strict=False):
                 show(axes, values, scale)

@@ -2,16 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from os.path import commonprefix
 
 
 def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length // 2] + "…" + text[-(length - length // 2 - 1) :]
 
 
+def _shared_letters(name: str, other: str) -> int:
+    differing = (n for n, (ours, theirs) in enumerate(zip(name, other, strict=False)) if ours != theirs)
+    return next(differing, min(len(name), len(other)))
+
+
 def _around_the_difference(name: str, alike: list[str], length: int) -> str:
     """Its beginning, and the stretch where it parts from the most similar of the others."""
-    parting = max(len(commonprefix([name, other])) for other in alike if other != name)
+    parting = max(_shared_letters(name, other) for other in alike if other != name)
     head = (length - 2) // 3
     window = length - 2 - head
     start = min(parting - window // 2, len(name) - window - 1)

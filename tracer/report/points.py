@@ -11,7 +11,8 @@ from matplotlib.patches import Rectangle
 from tracer.analysis.nets import t_value
 from tracer.analysis.pointsets import PointReport
 from tracer.report.colors import sampler_colors
-from tracer.report.style import house_style, shortened
+from tracer.report.names import shortened_apart
+from tracer.report.style import house_style
 from tracer.report.tables import Cell, TextTable, figure
 
 MAX_GRID = 16
@@ -81,7 +82,7 @@ def points_figure(
         grid = sheet.subplots(len(heights), len(reports), squeeze=False, height_ratios=heights)
         for column, report, row in zip(grid.T, reports, table.rows, strict=True):
             color, is_first = colors[report.sampler], report is reports[0]
-            column[0].set_title(shortened(report.sampler, 26), weight="bold", size=8.5)
+            column[0].set_title(shortened_apart(colors, 26)[report.sampler], weight="bold", size=8.5)
             for axes, (across, up) in zip(column, projections, strict=False):
                 _scatter(axes, report.points[:, (across, up)], color)
                 axes.set_ylabel(f"dimensions {across} and {up}" * is_first)
@@ -130,7 +131,6 @@ def _matrix(axes: Axes, report: PointReport, side: int, color: str, measures: bo
     axes.set(xlim=(0, side - 1), ylim=(0, side - 1), aspect=1, xlabel="dimension", ylabel="dimension")
     axes.tick_params(length=0, labelsize=7 if side <= 16 else 5.5)
     axes.spines[:].set_visible(False)
-    axes.set_title(shortened(report.sampler, 50), weight="bold", size=9)
 
 
 def matrix_figure(reports: list[PointReport], side: int, measures: bool) -> Figure:
@@ -142,7 +142,9 @@ def matrix_figure(reports: list[PointReport], side: int, measures: bool) -> Figu
             ((MATRIX_INCHES + 0.6) * columns, (MATRIX_INCHES + 0.7) * rows + 0.3), layout="constrained"
         )
         for number, report in enumerate(reports, 1):
-            _matrix(sheet.add_subplot(rows, columns, number), report, side, colors[report.sampler], measures)
+            axes = sheet.add_subplot(rows, columns, number)
+            _matrix(axes, report, side, colors[report.sampler], measures)
+            axes.set_title(shortened_apart(colors, 50)[report.sampler], weight="bold", size=9)
         note = (
             f", and the t-value of each pair in base {reports[0].base}"
             if measures and reports[0].base

@@ -22,7 +22,8 @@ from tracer.analysis.errors import Metric
 from tracer.analysis.findings import SceneFindings
 from tracer.analysis.maps import Crop
 from tracer.report.colors import decades, ramp, sampler_colors, to_srgb
-from tracer.report.style import house_style, power_of_ten, shortened
+from tracer.report.names import shortened, shortened_apart
+from tracer.report.style import house_style, power_of_ten
 from tracer.report.tables import figure as as_text
 from tracer.report.tables import measured
 
@@ -174,18 +175,22 @@ class _Page:
             x / self.width, 1 - y / self.height, text, **{"ha": "center", "va": "center", **style}
         )
 
-    def heading(self, x: float, y: float, width: float, name: str, detail: str, color: str) -> None:
-        name = shortened(name, 44)
+    def heading(
+        self, x: float, y: float, width: float, name: str, detail: str, color: str, is_own: bool = False
+    ) -> None:
         self.text(
             x + width / 2,
             y + 0.16,
-            "\n".join(textwrap.wrap(name, 22)),
+            "\n".join(textwrap.wrap(name, 22, break_on_hyphens=len(name) < 30)),
             weight="bold",
+            color=color if is_own else "black",
             size=9.5 if len(name) < 18 else 7.5,
         )
         self.text(x + width / 2, y + 0.42, detail, size=7)
         ends = [x / self.width, (x + width) / self.width], [1 - (y + HEADER - 0.04) / self.height] * 2
-        self.figure.add_artist(Line2D(*ends, color=color, linewidth=2.5, solid_capstyle="butt"))
+        self.figure.add_artist(
+            Line2D(*ends, color=color, linewidth=4.5 if is_own else 2.5, solid_capstyle="butt")
+        )
 
 
 def _caption(entry: Entry, metric: Metric, biased: bool) -> str:
@@ -222,7 +227,8 @@ def _draw_band(
     heights: list[float],
     panel: float,
 ) -> None:
-    colors = sampler_colors(entry.sampler for entry in scene.entries)
+    colors = sampler_colors(scene.slopes, scene.own_samplers)
+    names = shortened_apart(colors, 40)
     baseline = scene.baseline(band[0].level)
     biased = [] if scene.doubts_the_reference else scene.biased_samplers
     for column, entry in enumerate([*band, None]):
@@ -232,9 +238,10 @@ def _draw_band(
                 x,
                 top,
                 panel,
-                entry.sampler,
+                names[entry.sampler],
                 _caption(entry, scene.metric, entry.sampler in biased),
                 colors[entry.sampler],
+                entry.sampler in scene.own_samplers,
             )
         else:
             page.heading(x, top, panel, "reference", shortened(scene.reference.label, 28), "0.8")

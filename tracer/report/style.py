@@ -4,7 +4,7 @@ import io
 import itertools
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -68,22 +68,28 @@ def png_bytes(figure: Figure, dpi: int = 110) -> bytes:
     return output.getvalue()
 
 
-def line_styles(samplers: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Markers differ as well as colours, for print in grey."""
-    colors = sampler_colors(samplers)
+def line_styles(samplers: Iterable[str], own: Collection[str] = ()) -> dict[str, dict[str, Any]]:
+    """Markers differ as well as colours, for print in grey. The user's `own` are heavy, and lie on top."""
+    colors = sampler_colors(samplers, own)
     markers = dict(zip(dict.fromkeys([*SAMPLERS, *colors]), itertools.cycle(MARKERS)))
+    heavy = {
+        "markersize": 6,
+        "linewidth": 2.4,
+        "zorder": 3,
+        "markeredgecolor": "white",
+        "markeredgewidth": 0.6,
+    }
+    others = (
+        {"markersize": 3, "linewidth": 0.8, "alpha": 0.65} if own else {"markersize": 4, "linewidth": 1.2}
+    )
     return {
-        name: {"color": color, "marker": markers[name], "markersize": 4, "linewidth": 1.2}
+        name: {"color": color, "marker": markers[name], **(heavy if name in own else others)}
         for name, color in colors.items()
     }
 
 
 def power_of_ten(exponent: float) -> str:
     return "10" + str(round(exponent)).translate(SUPERSCRIPTS)
-
-
-def shortened(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length // 2] + "…" + text[-(length - length // 2 - 1) :]
 
 
 def log_log(axes: Axes, counts: list[int]) -> None:

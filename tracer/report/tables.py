@@ -74,7 +74,7 @@ def _name(text: str) -> Cell:
     return Cell(text, text)
 
 
-def _rank(place: int | None, tied: bool) -> Cell:
+def rank_cell(place: int | None, tied: bool) -> Cell:
     return Cell("–") if place is None else Cell(f"{place}{'=' * tied}", place)
 
 
@@ -96,11 +96,11 @@ def _bias_finding(entry: Entry, scene: SceneFindings) -> str:
     return "–" if math.isnan(entry.evidence.bias_p) else "none found"
 
 
-def _cells(entry: Entry, scene: SceneFindings) -> dict[str, Cell]:
+def entry_cells(entry: Entry, scene: SceneFindings) -> dict[str, Cell]:
     found = entry.statistics
     return {
         "spp": Cell(str(entry.spp), entry.spp),
-        "rank": _rank(*entry.rank),
+        "rank": rank_cell(*entry.rank),
         "sampler": _name(entry.sampler),
         "rel. variance": measured(found["rel_variance"]),
         "uncapped": measured(found["rel_variance_untrimmed"]),
@@ -148,7 +148,7 @@ def notes_on(scenes: list[SceneFindings]) -> str:
 
 
 def ranking_table(scene: SceneFindings, columns: tuple[str, ...] | None = None) -> TextTable:
-    rows = [_cells(entry, scene) for entry in ranked(scene.entries)]
+    rows = [entry_cells(entry, scene) for entry in ranked(scene.entries)]
     headings = list(columns or rows[0])
     run = scene.entries[0].run
     method = f"{run.width}×{run.height} pixels, {run.replicates} replicates."
@@ -190,7 +190,7 @@ def summary_table(summary: list[Overall], baseline: str) -> TextTable:
     rows = [
         [
             Cell(str(o.level or "equal time"), o.level),
-            _rank(o.rank, o.tied),
+            rank_cell(o.rank, o.tied),
             _name(o.sampler),
             measured(o.gain, "×"),
             measured(o.efficiency_gain, "×"),

@@ -119,11 +119,12 @@ def _disagreements(scenes: list[SceneFindings], level: int, name: str) -> Iterat
         yield f"figures that count bright samples in full disagree with these on {listing([*found])}"
 
 
-def _reservations(scenes: list[SceneFindings], level: int, contest: Contest) -> Iterator[str]:
+def _reservations(scenes: list[SceneFindings], level: int, contests: dict[int, Contest]) -> Iterator[str]:
+    contest = contests[level]
     for group in contest.groups[1:]:
         if len(group) > 1:
             yield f"{listing(group)} tie"
-    others = {other: overall_contest(scenes, other).groups for other in scenes[0].levels if other != level}
+    others = {other: own.groups for other, own in contests.items() if other != level}
     for other, groups in others.items():
         has_leaders = bool(contest.groups) and any(set(group) & set(contest.groups[0]) for group in groups)
         if has_leaders and not set(groups[0]) & set(contest.groups[0]):
@@ -144,12 +145,23 @@ def _reservations(scenes: list[SceneFindings], level: int, contest: Contest) -> 
         yield from _disagreements(scenes, level, rivals[0])
 
 
+def _contests(scenes: list[SceneFindings]) -> dict[int, Contest]:
+    return {level: overall_contest(scenes, level) for level in scenes[0].levels}
+
+
+def _sentences(scenes: list[SceneFindings], level: int, contests: dict[int, Contest]) -> tuple[str, str]:
+    place = f"On {scenes[0].name}" if len(scenes) == 1 else f"Over {len(scenes)} scenes"
+    reservations = "; ".join(_reservations(scenes, level, contests))
+    answer = f"{place} at {_budget(level)}, {outcome(contests[level], _noun(scenes))}."
+    return answer, reservations and f"Note that {reservations}."
+
+
+def verdicts(scenes: list[SceneFindings]) -> dict[int, tuple[str, str]]:
+    """For every count: the answer, and any reservations."""
+    contests = _contests(scenes)
+    return {level: _sentences(scenes, level, contests) for level in contests}
+
+
 def verdict(scenes: list[SceneFindings]) -> str:
     """For the count that the sheet shows, and for all scenes together."""
-    level = scenes[0].shown_level
-    contest = overall_contest(scenes, level)
-    place = f"On {scenes[0].name}" if len(scenes) == 1 else f"Over {len(scenes)} scenes"
-    sentences = [f"{place} at {_budget(level)}, {outcome(contest, _noun(scenes))}."]
-    if reservations := "; ".join(_reservations(scenes, level, contest)):
-        sentences.append(f"Note that {reservations}.")
-    return " ".join(sentences)
+    return " ".join(filter(None, _sentences(scenes, scenes[0].shown_level, _contests(scenes))))

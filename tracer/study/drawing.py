@@ -4,11 +4,12 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tracer.analysis.findings import SceneFindings
+from tracer.analysis.findings import Overall, SceneFindings
 from tracer.basics.files import write_text
 from tracer.report.curves import convergence_figure
 from tracer.report.exr import write_exr
-from tracer.report.page import notebook_view, report_page
+from tracer.report.page import notebook_view
+from tracer.report.page.study import report_page
 from tracer.report.sheet import sheet_figure
 from tracer.report.style import png_bytes, save_figure
 from tracer.report.tables import TextTable, notes_on
@@ -29,7 +30,7 @@ def write_pictures(
     folder: Path,
     files: StudyFiles,
     scenes: list[SceneFindings],
-    tables: list[TextTable],
+    summary: list[Overall],
     exposure: float,
     sheet_rows: Collection[str],
 ) -> None:
@@ -37,8 +38,8 @@ def write_pictures(
     png, pdf = (folder / (CONVERGENCE + suffix) for suffix in FIGURE_SUFFIXES)
     with ThreadPoolExecutor(1) as beside:
         images = beside.submit(_write_images, folder, files, scenes)
+        page = beside.submit(report_page, scenes, summary, exposure)
         save_figure(convergence_figure(scenes), png, pdf)
-        page = beside.submit(report_page, scenes, tables, png.read_bytes(), exposure)
         for scene in scenes:
             sheet = sheet_figure(scene, exposure, sheet_rows)
             save_figure(sheet, *(folder / name for name in files.sheets[scene.name]))

@@ -166,6 +166,7 @@ class Measurer:
         found = SceneFindings(
             name, judge.reference, plan.cap, entries, list(self.crops), self.metric, layouts, self.shown_spp
         )
+        found.refusals = plan.refusals
         return found, lambda counts: found.add_prefixes(
             list(self._prefixes(plan, found, judge, pool, counts))
         )

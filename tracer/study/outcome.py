@@ -56,7 +56,7 @@ class Study:
     def _write(self, folder: Path, files: StudyFiles) -> None:
         from tracer.study.drawing import write_pictures
 
-        write_pictures(folder, files, self.scenes, self.tables(None), self.exposure, self.sheet_rows)
+        write_pictures(folder, files, self.scenes, self.summary, self.exposure, self.sheet_rows)
         write_text(folder / "results.csv", as_csv(self.rows))
         write_text(folder / "results.tex", as_latex(self.tables(MAIN_COLUMNS)))
         write_text(folder / RESULTS, as_json(self.scenes, self.summary, files.varying))

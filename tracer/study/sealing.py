@@ -11,6 +11,8 @@ from tracer.report.exports import as_json
 from tracer.study.folder import ALWAYS, StudyFiles
 from tracer.study.outcome import Study
 
+PAGE_SUFFIXES = (".html", ".css", ".js")
+
 
 def _seal(study: Study, folder: Path) -> str:
     """A digest of all that the report is made from, and of its files as they are now."""
@@ -21,7 +23,7 @@ def _seal(study: Study, folder: Path) -> str:
     digest.update(as_json(study.scenes, study.summary, names).encode())
     for scene in study.scenes:
         digest.update(scene.reference.image.tobytes())
-    templates = sorted((PACKAGE / "report" / "page").glob("*.*"))
+    templates = sorted(p for p in (PACKAGE / "report" / "page").rglob("*") if p.suffix in PAGE_SUFFIXES)
     for path in *templates, *(folder / name for name in (*ALWAYS, *names)):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())

@@ -77,6 +77,7 @@ class Trials:
             (self.cap,) = store.recalled(f"cap {view}", lambda: [find_cap(self._renderer)])
         self._common = common.varied(cap=self.cap)
         self.planned: list[Trial] = []
+        self.refusals: dict[tuple[str, int], str] = {}
         self.reference: Trial | None = None
 
     def _trial(self, label: str, level: int, request: RenderRequest) -> Trial:
@@ -88,6 +89,7 @@ class Trials:
             self.planned += [
                 self._trial(contender.label, count, request) for count, request in requests.items()
             ]
+            self.refusals |= {(contender.label, count): str(error) for count, error in refusals.items()}
             if refusal := next(iter(refusals.values()), None):
                 if contender is rivals[0]:
                     raise refusal

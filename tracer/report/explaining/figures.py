@@ -24,8 +24,9 @@ from tracer.report.explaining.pictures import (
     reach_picture,
 )
 from tracer.report.explaining.words import CURVE_NOTE, percent
+from tracer.report.names import shortened, shortened_apart
 from tracer.report.sheet import Scale, draw_scale, show
-from tracer.report.style import house_style, shortened
+from tracer.report.style import house_style
 from tracer.report.tables import figure as as_text
 
 WIDTH = 9.6
@@ -178,7 +179,8 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
     """A row for each sampler: its points on the integrand over each decision, and its estimates."""
     portraits, shares = found.chosen, found.chosen.shares[number]
     pictures, pixel = integrand_pictures(portraits)[number], portraits.pixels[number]
-    colors, rows = sampler_colors(name for name, _ in portraits.points), len(portraits.points)
+    colors = sampler_colors((name for name, _ in portraits.points), found.study.own_samplers)
+    rows = len(portraits.points)
     curves = integrand_curves(portraits)[number]
     ratios = [1.15] + [1.0] * len(pictures) + [1.45]
     with house_style():
@@ -200,7 +202,7 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
                 axes.spines[:].set_visible(True)
                 if column == 0:
                     axes.set_ylabel(
-                        shortened(key[0], 20) + "\n(biased)" * (key[0] in found.study.barred),
+                        shortened_apart(colors, 20)[key[0]] + "\n(biased)" * (key[0] in found.study.barred),
                         weight="bold",
                         size=11 if len(key[0]) < 14 else 8.5,
                     )

@@ -11,7 +11,7 @@ from PIL import Image
 from tracer.analysis.diagnosis import Diagnosis
 from tracer.analysis.metrics import grey
 from tracer.analysis.shares import FARTHEST_REACH
-from tracer.report.colors import sampler_colors, to_srgb
+from tracer.report.colors import to_srgb
 from tracer.report.explaining.pictures import (
     DECISION_COLORS,
     NO_NOISE,
@@ -24,11 +24,15 @@ from tracer.report.explaining.pictures import (
     on_scale,
     reach_picture,
 )
-from tracer.report.explaining.words import CURVE_NOTE, NOTE, tables_of, verdict_on
-from tracer.report.page import data_url, deflated, packed, whole_page
+from tracer.report.explaining.words import CURVE_NOTE, DEFINITIONS, MARKS, sentences_on, tables_of
+from tracer.report.page import described_samplers, whole_page
+from tracer.report.page.columns import PageColumn, PageRow, page_table
+from tracer.report.page.packing import data_url, deflated, packed
+from tracer.report.tables import TextTable
 from tracer.samplers.layouts import meaning_of
 
 LONGEST_SIDE = 512
+PARTS = ("page.css", "state.js", "map.js", "pairs.js", "spread.js", "main.js")
 
 
 def _preview(picture: np.ndarray) -> str:
@@ -40,22 +44,55 @@ def _preview(picture: np.ndarray) -> str:
 def _maps(found: Diagnosis, exposure: float) -> list[dict[str, Any]]:
     maps = found.maps
     decisions = [[maps.names[n], DECISION_COLORS[maps.names[n]]] for n in np.unique(maps.dominant) if n >= 0]
-    steps = np.linspace(0, 1, 7)
-    gains = [
-        [f"{FARTHEST_REACH**step:.0f}×", "#" + bytes(color).hex()]
-        for step, color in zip(steps, on_scale(steps, REACH_COLORS), strict=True)
-    ]
-    still = [["no noise", NO_NOISE]] * (not maps.has_noise.all())
+    powers = 2 ** np.arange(int(math.log2(FARTHEST_REACH)) + 1)
+    scale = {
+        "colors": ["#" + bytes(color).hex() for color in on_scale(np.linspace(0, 1, 17), REACH_COLORS)],
+        "ticks": [[math.log(gain, FARTHEST_REACH), f"{gain}×"] for gain in powers.tolist()],
+        "ends": ["little to win", "much to win"],
+    }
+    still = [["Grey: no noise", NO_NOISE]] * (not maps.has_noise.all())
     return [
-        {"name": "image", "url": _preview(to_srgb(found.study.reference.image, exposure)), "key": []},
-        {"name": "dominant decision", "url": _preview(dominant_picture(maps)), "key": decisions + still},
-        {"name": "gain within reach", "url": _preview(reach_picture(maps)), "key": gains + still},
+        {
+            "name": "Image",
+            "url": _preview(to_srgb(found.study.reference.image, exposure)),
+            "key": [],
+            "meaning": "The ring is the pixel on show: the nearest of those that were probed.",
+        },
+        {
+            "name": "Dominant decision",
+            "url": _preview(dominant_picture(maps)),
+            "key": decisions + still,
+            "meaning": "The decision that makes the most noise around each pixel.",
+        },
+        {
+            "name": "Gain within reach",
+            "url": _preview(reach_picture(maps)),
+            "key": still,
+            "scale": scale,
+            "meaning": "How many times less variance there would be with each decision perfectly stratified.",
+        },
     ]
+
+
+def _table(table: TextTable, cap: float) -> dict[str, Any]:
+    columns = [
+        PageColumn(heading, DEFINITIONS.get(heading, "").format(cap=cap), heading in DEFINITIONS)
+        for heading in table.headings
+    ]
+    has_samplers = table.headings[0] == "sampler"
+    # The row of all decisions is a total, so it stays last.
+    rows = [
+        PageRow(row, str(row[0].key)) if has_samplers else PageRow(row, level=int(row[0].key == "all"))
+        for row in table.rows
+    ]
+    return page_table(table.title, columns, rows, MARKS)
 
 
 def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
     grid, (height, width) = found.grid, found.maps.has_noise.shape
     singles = [n for n, decision in enumerate(grid.decisions) if decision.size == 1]
+    study, names = found.study, [name for name, _ in grid.points]
+    answer, *details = sentences_on(found)
     data = {
         "width": width,
         "height": height,
@@ -76,7 +113,8 @@ def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
         "means": packed(grey(grid.means)),
         "sampler": next(iter(found.study.contests[found.spp].order), found.study.baseline_name),
         "spp": found.spp,
-        "colors": list(sampler_colors(name for name, _ in grid.points).items()),
+        "samplers": described_samplers(names, study.baseline_name, study.own_samplers),
+        "tables": [_table(table, study.cap) for table in tables_of(found)],
         "draws": [
             {
                 "sampler": name,
@@ -89,11 +127,10 @@ def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
     }
     return whole_page(
         "explain",
+        PARTS,
         title=found.study.name,
         data=data,
-        verdict=verdict_on(found),
-        tables=tables_of(found),
-        note=NOTE.format(cap=found.study.cap),
+        verdict=(answer, " ".join(details)),
         white=WHITE,
         curve_note=CURVE_NOTE * bool(singles),
         figure=data_url(maps_png),

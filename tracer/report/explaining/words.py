@@ -19,6 +19,16 @@ NOTE = (
     "± is half the 95% interval, and * marks a figure that a few samples decide. As in a study, samples "
     "count up to a brightness of {cap:g}."
 )
+DEFINITIONS = {
+    "alone": "The share of the relative variance that stratifying this decision perfectly would remove. "
+    "As in a study, samples count up to a brightness of {cap:g}.",
+    "total": "The share that it takes part in, with others or without.",
+    "reach": "The gain from stratifying it perfectly.",
+    "gain": "The relative variance of independent samples over the sampler’s. Higher is better.",
+    "variance removed": "The same gain, as a share of that variance.",
+    "of what is within reach": "That share, over what stratifying each decision by itself could remove.",
+}
+MARKS = [("±", "Half the 95% interval."), ("*", "A few samples decide the figure.")]
 CURVE_NOTE = "A decision of one number is a curve, with the pixel's value dashed and the samples as ticks."
 
 
@@ -163,9 +173,10 @@ def _achievements(found: Diagnosis) -> str:
     return f"At {found.spp} spp, {listing(parts)}." if parts else ""
 
 
-def verdict_on(found: Diagnosis) -> str:
+def sentences_on(found: Diagnosis) -> list[str]:
+    """The answer, and then its details."""
     if not found.shares.variance.value > 0:
-        return f"On {found.study.name} there is no noise to explain."
+        return [f"On {found.study.name} there is no noise to explain."]
     sentences = [_source(found), _prospects(found.shares), _achievements(found)]
     if not found.shares.total(found.shares.names[0]).reliable:
         sentences.append("A few bright samples decide these shares, so they are rough.")
@@ -175,4 +186,8 @@ def verdict_on(found: Diagnosis) -> str:
         sentences.append(f"Left out as not randomised, and so without a variance: {listing(fixed)}.")
     if found.study.barred:
         sentences.append(f"Left out as biased: {listing(found.study.barred)}.")
-    return " ".join(filter(None, sentences))
+    return list(filter(None, sentences))
+
+
+def verdict_on(found: Diagnosis) -> str:
+    return " ".join(sentences_on(found))

@@ -25,14 +25,16 @@ def whole_page(name: str, parts: Sequence[str], **contents: Any) -> str:
     """From the folder of that name. Its scripts follow the shared ones, in order, as one module."""
     paths = [*(f"shared/{part}" for part in SHARED), *(f"{name}/{part}" for part in parts)]
     script, styles = (
-        "\n".join(files(__name__).joinpath(path).read_text("utf-8") for path in paths if path.endswith(suffix))
+        "\n".join(
+            files(__name__).joinpath(path).read_text("utf-8") for path in paths if path.endswith(suffix)
+        )
         for suffix in (".js", ".css")
     )
     return templates.get_template(f"{name}/page.html").render(script=script, styles=styles, **contents)
 
 
 def described_samplers(names: Iterable[str], baseline: str, own: Collection[str]) -> list[dict[str, Any]]:
-    colors = sampler_colors(names)
+    colors = sampler_colors(names, own)
     short, shortest = (shortened_apart(colors, length) for length in (SHORT_NAME, SHORTEST_NAME))
     return [
         {

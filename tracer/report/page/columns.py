@@ -12,14 +12,14 @@ Term = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Column:
+class PageColumn:
     heading: str
     definition: str = ""
     more_is_better: bool = False
 
 
 @dataclass(frozen=True)
-class Row:
+class PageRow:
     cells: Sequence[Cell]
     sampler: str | None = None
     level: int = 0
@@ -39,7 +39,7 @@ def _key(cell: Cell) -> float | str | None:
     return cell.key if cell.key is None or isinstance(cell.key, str) else float(cell.key)
 
 
-def _described(column: Column, cells: list[Cell]) -> dict[str, Any]:
+def _described(column: PageColumn, cells: list[Cell]) -> dict[str, Any]:
     is_words = any(isinstance(cell.key, str) for cell in cells)
     return {
         "heading": column.heading,
@@ -51,7 +51,7 @@ def _described(column: Column, cells: list[Cell]) -> dict[str, Any]:
 
 
 def page_table(
-    title: str, columns: Sequence[Column], rows: Sequence[Row], marks: Sequence[Term] = ()
+    title: str, columns: Sequence[PageColumn], rows: Sequence[PageRow], marks: Sequence[Term] = ()
 ) -> dict[str, Any]:
     return {
         "title": title,

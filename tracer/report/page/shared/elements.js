@@ -39,10 +39,11 @@ function buttons(holder, choices, current, choose) {
   choices.forEach(([value], n) => holder.children[n].setAttribute("aria-pressed", value === current));
 }
 
-function samplerLabel(name, { whole = false } = {}) {
+/** By its short name, unless other words are given. */
+function samplerLabel(name, words) {
   const { short = name, color = "#c3c8cf", role } = samplers.get(name) ?? {};
   return element("span", { class: "sampler", style: `--color: ${color}`, title: name },
-    element("span", {}, whole ? name : short, role && " ", role && element("small", {}, role)));
+    element("span", {}, words ?? short, role && " ", role && element("small", {}, role)));
 }
 
 /** A cleared context that counts in CSS pixels, as sharp as the screen. */

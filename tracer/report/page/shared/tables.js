@@ -17,7 +17,7 @@ function cellContents(text, hasMargins) {
 function tableRow(row, columns, chosen) {
   const cells = row.cells.map(([text], n) => {
     const { heading, isWords, hasMargins } = columns[n];
-    if (heading === "sampler" && isWords) return element("th", { scope: "row", class: "words" }, samplerLabel(row.sampler, { whole: true }));
+    if (heading === "sampler" && isWords) return element("th", { scope: "row", class: "words" }, samplerLabel(row.sampler, text));
     return element("td", { class: isWords && "words", "data-heading": heading }, cellContents(text, hasMargins));
   });
   const absence = row.absence && element("td", { class: "words note", colspan: columns.length - cells.length }, row.absence);

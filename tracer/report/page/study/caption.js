@@ -15,6 +15,6 @@ function scaleOf(mode) {
 const drawCaption = whenChanged(() => [state.scene, state.show], () => {
   const [title, meaning] = data.captions[state.show], caption = element("p", { class: "note" }, element("strong", {}, `${title}.`), ` ${meaning}`);
   if (state.show === "image") return fill($("legend"), caption);
-  const neutral = state.show === "gain" ? ["White: no clear difference", "#f7f7f7"] : ["Black includes none at all", "#000004"];
+  const neutral = state.show === "gain" ? ["White: no clear difference", "#f7f7f7"] : ["Black: this little, or none", "#000004"];
   fill($("legend"), scaleOf(state.show), swatches([neutral, ["Grey stripes: no map, for the reason given", "var(--no-map)"]]), caption);
 });

@@ -10,11 +10,12 @@ function spreadOut(wanted, top, bottom) {
 }
 
 function curveShape(curve, { x, y }, label, isCrowded) {
-  const { sampler, points, rungs } = curve, isChosen = sampler === state.sampler, standsOut = isChosen || sampler === state.against || !isCrowded;
+  const { sampler, points, rungs } = curve, isChosen = sampler === state.sampler, isOwn = samplers.get(sampler).role === "yours";
+  const standsOut = isChosen || sampler === state.against || !isCrowded;
   const trace = (own, part) => own.map((point) => `${x(point[0]).toFixed(1)},${y(point[part] ?? point[1]).toFixed(1)}`).join(" ");
   const marked = points.filter(([count]) => !rungs || rungs.includes(count)), asDots = Boolean(rungs) && marked.length === points.length;
   const [lastCount, lastValue] = points.at(-1);
-  const classes = ["curve", isChosen && "chosen", !standsOut && "faint", curve.note && "stand-in"].filter(Boolean).join(" ");
+  const classes = ["curve", isChosen && "chosen", !standsOut && !isOwn && "faint", curve.note && "stand-in"].filter(Boolean).join(" ");
   return shape("g", { class: classes, style: `--color: ${samplers.get(sampler).color}` },
     standsOut && !asDots && shape("polygon", { class: "band", points: `${trace(points, 2)} ${trace([...points].reverse(), 3)}` }),
     !asDots && shape("polyline", { class: "line", points: trace(points, 1) }),
@@ -27,7 +28,7 @@ function curveShape(curve, { x, y }, label, isCrowded) {
 
 function tipOf(panel, curve, [count, value, low, high, isReliable]) {
   return [
-    samplerLabel(curve.sampler, { whole: true }),
+    samplerLabel(curve.sampler, curve.sampler),
     element("div", {}, `${figure(value)}${panel.unit}${isReliable ? "" : "*"}${curve.note} at ${panel.acrossBlur ? `a blur of ${count} pixels` : `${count} spp`}`),
     low < high && element("div", { class: "note" }, `95% interval ${figure(low)} to ${figure(high)}`),
     curve.slope && element("div", { class: "note" }, `Fitted slope ${curve.slope}`),

@@ -3,11 +3,11 @@
 from typing import Any
 
 from tracer.analysis.findings import Overall, SceneFindings
-from tracer.report.page.columns import Column, Row, page_table
+from tracer.report.page.columns import PageColumn, PageRow, page_table
 from tracer.report.page.study import words
 from tracer.report.tables import Cell, entry_cells, layout_table, measured, rank_cell, ranked, slope_table
 
-COUNT, SAMPLER = Column("spp", "Samples per pixel."), Column("sampler")
+COUNT, SAMPLER = PageColumn("spp", "Samples per pixel."), PageColumn("sampler")
 
 
 def _topics(scene: SceneFindings) -> dict[str, tuple[str, ...]]:
@@ -23,9 +23,9 @@ def _topics(scene: SceneFindings) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _absent_rows(scene: SceneFindings, has_rank: bool) -> list[Row]:
+def _absent_rows(scene: SceneFindings, has_rank: bool) -> list[PageRow]:
     return [
-        Row(
+        PageRow(
             [Cell(str(level), level), *[Cell("–")] * has_rank, Cell(sampler, sampler)],
             sampler,
             level,
@@ -43,7 +43,7 @@ def scene_tables(scene: SceneFindings) -> list[dict[str, Any]]:
     for topic, measures in _topics(scene).items():
         has_rank = topic == "Ranking"
         headings = ["spp", *["rank"] * has_rank, "sampler", *measures]
-        rows = [Row([own[name] for name in headings], entry.sampler, entry.level) for entry, own in cells]
+        rows = [PageRow([own[name] for name in headings], entry.sampler, entry.level) for entry, own in cells]
         rows += _absent_rows(scene, has_rank)
         table = page_table(f"On {scene.name}", [known[name] for name in headings], rows, words.MARKS)
         # At equal time each sampler has a count of its own, so that column stays.
@@ -51,16 +51,18 @@ def scene_tables(scene: SceneFindings) -> list[dict[str, Any]]:
     others = {"Slope": slope_table(scene)} if len(scene.levels) > 1 else {}
     for topic, text in (others | {"Dimensions": layout_table(scene)}).items():
         defined = words.SLOPE_COLUMNS if topic == "Slope" else words.LAYOUT_COLUMNS
-        columns = [Column(heading, defined.get(heading, "")) for heading in text.headings]
-        rows = [Row(row, row[0].text) for row in text.rows]
-        tables.append(page_table(text.title, columns, rows, words.MARKS * (topic == "Slope")) | {"topic": topic})
+        columns = [PageColumn(heading, defined.get(heading, "")) for heading in text.headings]
+        rows = [PageRow(row, row[0].text) for row in text.rows]
+        tables.append(
+            page_table(text.title, columns, rows, words.MARKS * (topic == "Slope")) | {"topic": topic}
+        )
     return tables
 
 
 def overall_table(scenes: list[SceneFindings], summary: list[Overall]) -> dict[str, Any]:
     gains = [{(e.sampler, e.level): e.statistics["gain"] for e in scene.entries} for scene in scenes]
     rows = [
-        Row(
+        PageRow(
             [
                 Cell(str(overall.level or "equal time"), overall.level),
                 rank_cell(overall.rank, overall.tied),
@@ -75,7 +77,7 @@ def overall_table(scenes: list[SceneFindings], summary: list[Overall]) -> dict[s
         for overall in ranked(summary)
     ]
     columns = [COUNT, words.RANK, SAMPLER, *words.overall_columns(scenes[0])]
-    columns += [Column(f"on {scene.name}", more_is_better=True) for scene in scenes]
+    columns += [PageColumn(f"on {scene.name}", more_is_better=True) for scene in scenes]
     rows += _absent_rows(scenes[0], has_rank=True)
     marks = [("on …", "The gain on that scene alone.")]
     return page_table("Over all scenes", columns, rows, marks) | {"isByCount": True}

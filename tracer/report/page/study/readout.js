@@ -18,7 +18,7 @@ const drawReadout = whenChanged(() => [state.scene, state.spp, state.sampler, st
   $("position").textContent = pixel ? `Pixel ${pixel.join(", ")}${state.pin ? ", pinned" : ""}` : "Pixel";
   $("release-holder").hidden = !state.pin;
   if (!pixel) return fill($("readout"), element("p", { class: "note invitation" }, "Point at the picture to read every sampler’s values there. Click or tap to pin the pixel."));
-  const headings = READ_MAPS.map((mode) => element("th", { scope: "col" }, data.pixelColumns[mode][0]));
+  const headings = READ_MAPS.map((mode) => element("th", { scope: "col", title: data.pixelColumns[mode][1] }, data.pixelColumns[mode][0]));
   fill($("readout"),
     element("table", {}, element("thead", {}, element("tr", {}, element("th", { class: "words" }, "sampler"), headings)), readEntries().map((entry) => readoutRows(entry, pixel))),
     element("dl", { class: "definitions" }, [...READ_MAPS, "image", "none"].map((mode) =>

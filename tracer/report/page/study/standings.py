@@ -24,7 +24,9 @@ def _row(overall: Overall, scenes: list[SceneFindings]) -> dict[str, Any]:
         "gain": plotted(gain),
         "text": f"{figure(gain.value)}×" + "*" * (not gain.reliable),
         "remark": remark,
-        "explanation": f"95% interval {figure(gain.low)} to {figure(gain.high)}" if gain.low < gain.high else None,
+        "explanation": f"95% interval {figure(gain.low)} to {figure(gain.high)}"
+        if gain.low < gain.high
+        else None,
     }
 
 

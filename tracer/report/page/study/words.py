@@ -2,11 +2,11 @@
 
 from tracer.analysis.entries import Entry
 from tracer.analysis.findings import Overall, SceneFindings
-from tracer.report.page.columns import Column, Term
+from tracer.report.page.columns import PageColumn, Term
 from tracer.report.tables import ranked_quantity
 
 OF_THE_REFERENCE = "The reference is what the samplers are measured against, so it has an image but no maps."
-RANK = Column("rank", "Samplers share a rank (=) unless all above surely beat all below.")
+RANK = PageColumn("rank", "Samplers share a rank (=) unless all above surely beat all below.")
 MARKS = [
     ("±", "Half the 95% interval. A wide one is given by its ends."),
     ("*", "Not to be trusted: a few pixels or bright samples decide it, or its times are of different runs."),
@@ -35,49 +35,64 @@ def _gain(scene: SceneFindings) -> str:
 
 
 def ranking_note(scenes: list[SceneFindings], rows: list[Overall]) -> str:
+    pooled = ", as a geometric mean over the scenes" * (len(scenes) > 1)
     return (
-        f"is {_gain(scenes[0])}{', as a geometric mean over the scenes' * (len(scenes) > 1)}. Higher is better. "
-        "Bars are 95% intervals, on a logarithmic axis."
+        f"is {_gain(scenes[0])}{pooled}. Higher is better. "
+        "Black lines are 95% intervals, and the axis is logarithmic."
         + " = marks a shared rank." * any(row.tied for row in rows)
         + " * marks a gain that a few pixels decide." * any(not row.gain.reliable for row in rows)
     )
 
 
-def columns(scene: SceneFindings) -> list[Column]:
+def columns(scene: SceneFindings) -> list[PageColumn]:
     return [
         RANK,
-        Column(
+        PageColumn(
             "rel. variance",
             f"The mean of variance / (pixel² + 0.01), with each sample capped at {scene.cap:g} so that "
             "fireflies cannot move it. Lower is better.",
         ),
-        Column("gain", f"{capital(_gain(scene))}. Higher is better.", True),
-        Column("matching spp", "The independent samples that would match it, if they are the baseline.", True),
-        Column("bias", "Whether its mean differs from the reference by more than chance (p < 0.001).", True),
-        Column("uncapped", "The relative variance of the samples as they are, fireflies included."),
-        Column("uncapped gain", f"The gain over {scene.baseline_name} in uncapped relative variance.", True),
-        Column("variance", "The mean variance of a pixel: neither capped nor relative."),
-        Column("fireflies", "Pixels where one of the replicates is a bright outlier."),
-        Column("MSE", "The mean of (image − reference)², less the reference’s own noise. It includes bias."),
-        Column("rel. MSE", "The same, with each pixel’s error divided by reference² + 0.01."),
-        Column("FLIP", "The mean perceived difference from the reference, from 0 to 1."),
-        Column("blurred", f"Relative MSE after a blur of {scene.metric.blur:g} pixels. It rewards blue noise."),
-        Column("seconds", "The time to render one replicate."),
-        Column("efficiency", "1 / (relative variance × seconds). Higher is better.", True),
+        PageColumn("gain", f"{capital(_gain(scene))}. Higher is better.", True),
+        PageColumn(
+            "matching spp", "The independent samples that would match it, if they are the baseline.", True
+        ),
+        PageColumn(
+            "bias", "Whether its mean differs from the reference by more than chance (p < 0.001).", True
+        ),
+        PageColumn("uncapped", "The relative variance of the samples as they are, fireflies included."),
+        PageColumn(
+            "uncapped gain", f"The gain over {scene.baseline_name} in uncapped relative variance.", True
+        ),
+        PageColumn("variance", "The mean variance of a pixel: neither capped nor relative."),
+        PageColumn("fireflies", "Pixels where one of the replicates is a bright outlier."),
+        PageColumn(
+            "MSE", "The mean of (image − reference)², less the reference’s own noise. It includes bias."
+        ),
+        PageColumn("rel. MSE", "The same, with each pixel’s error divided by reference² + 0.01."),
+        PageColumn("FLIP", "The mean perceived difference from the reference, from 0 to 1."),
+        PageColumn(
+            "blurred", f"Relative MSE after a blur of {scene.metric.blur:g} pixels. It rewards blue noise."
+        ),
+        PageColumn("seconds", "The time to render one replicate."),
+        PageColumn("efficiency", "1 / (relative variance × seconds). Higher is better.", True),
     ]
 
 
-def overall_columns(scene: SceneFindings) -> list[Column]:
+def overall_columns(scene: SceneFindings) -> list[PageColumn]:
     return [
-        Column("gain", f"The geometric mean over the scenes of {_gain(scene)}. ± is half the 95% interval.", True),
-        Column("in efficiency", "The same, allowing for the time that each takes.", True),
+        PageColumn(
+            "gain", f"The geometric mean over the scenes of {_gain(scene)}. ± is half the 95% interval.", True
+        ),
+        PageColumn("in efficiency", "The same, allowing for the time that each takes.", True),
     ]
 
 
 def captions(scene: SceneFindings) -> dict[str, Term]:
     """The title and the meaning of each kind of picture."""
     replicates = scene.entries[0].run.replicates
-    measure = "Each pixel’s variance over pixel² + 0.01." if scene.metric.is_variance else scene.metric.definition
+    measure = (
+        "Each pixel’s variance over pixel² + 0.01." if scene.metric.is_variance else scene.metric.definition
+    )
     return {
         "image": (
             "One replicate",
@@ -93,17 +108,23 @@ def captions(scene: SceneFindings) -> dict[str, Term]:
             f"How many times less {scene.metric.quantity} each pixel’s neighbourhood has. Only differences "
             "that chance cannot explain are coloured.",
         ),
-        "error": ("Relative squared error", "(image − reference)² / (reference² + 0.01), for the first replicate."),
+        "error": (
+            "Relative squared error",
+            "(image − reference)² / (reference² + 0.01), for the first replicate.",
+        ),
     }
 
 
 def pixel_columns(scene: SceneFindings) -> dict[str, Term]:
     replicates = scene.entries[0].run.replicates
     return {
-        "variance": (scene.metric.heading, f"Of this pixel alone, from {replicates} replicates, and so rough."),
+        "variance": (
+            scene.metric.heading,
+            f"Of this pixel alone, from {replicates} replicates, and so rough.",
+        ),
         "gain": (
             "gain nearby",
-            f"Over {scene.baseline_name}, in the neighbourhood of this pixel. It is 1 unless the difference is clear.",
+            f"Over {scene.baseline_name}, in this pixel’s neighbourhood. It is 1 if the difference is unclear.",
         ),
         "error": ("error", "Relative and squared, of the first replicate."),
         "image": ("R G B", "The linear radiance of that replicate."),
@@ -127,19 +148,22 @@ def not_rendered(scene: SceneFindings, sampler: str, level: int) -> str:
 def no_pictures(scene: SceneFindings, sampler: str, level: int) -> str:
     if sampler in scene.absent_at(level):
         return not_rendered(scene, sampler, level)
-    return f"The pictures at {level} spp are left out, to keep this page small. They are in the folder images."
+    return f"Pictures at {level} spp are left out to keep this page small. They are in the folder “images”."
 
 
 def plot_note(scene: SceneFindings, has_plots: bool) -> str:
     if not has_plots and len(scene.levels) > 1:
         return "There is no noise to plot."
     if not has_plots:
-        return "A curve needs several counts, and this study has one budget. Try --spp 4,16,64 or --spp 1-256."
+        return (
+            "A curve needs several counts, and this study has one budget. Try --spp 4,16,64 or --spp 1-256."
+        )
     stands_in = scene.metric.is_variance and not all(entry.run.randomised for entry in scene.entries)
     return (
-        "Both axes are logarithmic. Bands are 95% intervals, and a hollow point is one that a few pixels decide. "
+        "Both axes are logarithmic. Bands are 95% intervals, and a few pixels decide a hollow point. "
         "Point at a curve for its values; click or tap to choose its sampler and count."
-        + " Samplers that are not progressive have only the counts that were rendered, as dots." * scene.has_range
+        + " Samplers that are not progressive have only the counts that were rendered, as dots."
+        * scene.has_range
         + " A sampler that is not randomised has no variance, so its relative MSE stands in." * stands_in
     )
 
@@ -147,10 +171,11 @@ def plot_note(scene: SceneFindings, has_plots: bool) -> str:
 def method(scene: SceneFindings) -> str:
     run = scene.entries[0].run
     return (
-        f"Each sampler rendered {scene.name} at {run.width}×{run.height} pixels, {run.replicates} times over with "
-        "different random numbers. Each such image is a replicate. Variance is measured between replicates, "
-        f"and intervals come from leaving out each in turn. {scene.metric.definition} The cap is {scene.cap:g}; "
-        f"images are never capped. The baseline is {scene.baseline_name}, and errors are taken against a reference "
-        f"({scene.reference.label}). Pixels on this page are rounded to three digits: the folder images has them "
-        f"in full, and results.csv has every figure. Made by tracer {run.tracer_version}."
+        f"Each sampler rendered {scene.name} at {run.width}×{run.height} pixels, {run.replicates} times over "
+        "with different random numbers. Each such image is a replicate. Variance is measured between "
+        f"replicates, and intervals come from leaving out each in turn. {scene.metric.definition} The cap is "
+        f"{scene.cap:g}; images are never capped. The baseline is {scene.baseline_name}, and errors are "
+        f"taken against a reference ({scene.reference.label}). Pixels on this page are rounded to three "
+        "digits: the folder “images” has them in full, and results.csv has every figure. "
+        f"Made by tracer {run.tracer_version}."
     )

@@ -1,0 +1,33 @@
+// The pixel's value in each replicate, for every sampler.
+function estimatesOf(draw) {
+  const replicates = draw.estimates.length / data.pixels.length;
+  return [...draw.estimates.subarray(state.pixel * replicates, (state.pixel + 1) * replicates)];
+}
+
+function deviationOf(values) {
+  const average = values.reduce((sum, value) => sum + value, 0) / values.length;
+  return Math.sqrt(values.reduce((sum, value) => sum + (value - average) ** 2, 0) / (values.length - 1));
+}
+
+const absenceOf = (sampler) => (drawOf(sampler, state.spp) ? null : `${samplers.get(sampler).short} cannot make ${state.spp} samples.`);
+
+function spreadRow(sampler, place) {
+  const isChosen = sampler === state.sampler, absence = absenceOf(sampler);
+  const row = (...cells) => element("tr", { "aria-current": isChosen && "true" }, element("th", { scope: "row", class: "words" }, samplerLabel(sampler)), cells);
+  if (absence) return row(element("td", { colspan: 2, class: "words note" }, absence));
+  const values = estimatesOf(drawOf(sampler, state.spp)), deviation = deviationOf(values) / Math.abs(means[state.pixel]);
+  const dots = values.map((value, n) => shape("circle", { cx: place(value), cy: n ? 14 + 3 * (n % 5 - 2) : 14, r: isChosen && !n ? 5 : 3, class: isChosen && !n && "ringed" }));
+  return row(element("td", { class: "strip" }, shape("svg", { style: `--color: ${colorOf(sampler)}` }, shape("line", { x1: "50%", x2: "50%", y2: "100%" }), dots.reverse())),
+    element("td", {}, Number.isFinite(deviation) ? `±${Number((100 * deviation).toPrecision(2))}%` : values.length > 1 ? "no light" : element("small", {}, "not randomised")));
+}
+
+/** All counts share one scale, so that the spread is seen to shrink. */
+function drawSpread() {
+  const mean = means[state.pixel], errors = data.draws.flatMap(estimatesOf).map((value) => Math.abs(value - mean)).sort((a, b) => a - b);
+  const reach = Math.max(1.2 * errors[Math.floor(0.97 * errors.length)], 1e-3 * Math.abs(mean), 1e-30);
+  const place = (value) => `${50 + 47 * clamp((value - mean) / reach, -1, 1)}%`;
+  const ticks = (mean ? [mean - reach, mean, mean + reach] : [mean]).map((value) => element("span", {}, figure(value)));
+  fill($("spread"),
+    element("thead", {}, element("tr", {}, element("th", { class: "words" }, "sampler"), element("th", {}, element("div", { class: "values" }, ticks)), element("th", {}, "deviation"))),
+    element("tbody", {}, names.map((sampler) => spreadRow(sampler, place))));
+}
