@@ -16,7 +16,8 @@ IS_FIREFOX = os.environ.get("TRACER_TEST_BROWSER") == "firefox"
 CHROMIUM_FLAGS = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-sync"
 NAMED_KEYS = {"←": Keys.LEFT, "→": Keys.RIGHT, "↑": Keys.UP, "↓": Keys.DOWN, "⇥": Keys.TAB, "⏎": Keys.ENTER}
 SETTLE = """
-const done = arguments[0], check = () => (document.body.getAttribute("aria-busy") === "false" ? done() : setTimeout(check, 5));
+const [done] = arguments;
+const check = () => (document.body.getAttribute("aria-busy") === "false" ? done() : setTimeout(check, 5));
 requestAnimationFrame(check);
 """
 

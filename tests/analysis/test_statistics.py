@@ -51,9 +51,10 @@ def test_fireflies_are_found_and_mark_the_plain_figures():
     images = np.random.default_rng(0).normal(1, 0.1, (8, 50, 40, 3))
     reference = Reference(np.ones((50, 40, 3)), np.zeros((50, 40, 3)))
     assert measure_noise(images, reference, 1).rel_variance.reliable
-    images[3, 7, 9] = images[5, 20, 1] = 500
+    images[0, 7, 9] = images[5, 20, 1] = 500
     noise = measure_noise(images, reference, 1)
     assert np.argwhere(noise.fireflies).tolist() == [[7, 9], [20, 1]]
+    assert np.argwhere(noise.first_fireflies).tolist() == [[7, 9]]
     assert noise.rel_variance.value == pytest.approx(images.var(axis=0, ddof=1).mean() / 1.01)
     assert not noise.variance.reliable and not noise.rel_variance.reliable
 

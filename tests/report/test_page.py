@@ -101,7 +101,9 @@ def test_it_opens_on_the_answer_and_follows_the_count(browser, study, address):
     pixels = shown_pixels(page)
     assert_shows(pixels[:, :20], entry(study, winner).image[:, :20])
     assert_shows(pixels[:, 20:], entry(study, "independent").image[:, 20:])
+    top = page.box("#stage")["top"]
     page.press("[")
+    assert page.box("#stage")["top"] == top
     assert page.text("#answer").startswith("Over 2 scenes at 4 spp")
     gains = {one.sampler: one.gain.value for one in study.summary if one.level == 4}
     assert page.texts("#ranking .gain") == [f"{gains[name]:.2f}×" for name in order(study, 4)]
@@ -111,7 +113,7 @@ def test_it_opens_on_the_answer_and_follows_the_count(browser, study, address):
 def test_what_is_missing_says_why(browser, address):
     page = browser.open(address + "#spp=4")
     assert "at least 8 samples" in page.text(".absence") and "at least 8" in page.text("#measurements")
-    assert page.texts("#ranking .remark") == ["not randomised: no variance", "cannot run at 4 spp"]
+    assert page.texts("#ranking .remark") == ["not randomised", "cannot run at 4 spp"]
     for view, reason in (
         (f"sampler={FIXED}&show=variance", "not randomised"),
         ("sampler=independent&against=s9&show=gain", "is the baseline"),

@@ -39,11 +39,14 @@ function buttons(holder, choices, current, choose) {
   choices.forEach(([value], n) => holder.children[n].setAttribute("aria-pressed", value === current));
 }
 
+/** A long name may wrap where its parts meet. */
+const breakable = (name) => name.split(/(?=[+:,_])/).flatMap((part) => [element("wbr"), part]).slice(1);
+
 /** By its short name, unless other words are given. */
 function samplerLabel(name, words) {
   const { short = name, color = "#c3c8cf", role } = samplers.get(name) ?? {};
   return element("span", { class: "sampler", style: `--color: ${color}`, title: name },
-    element("span", {}, words ?? short, role && " ", role && element("small", {}, role)));
+    element("span", {}, breakable(words ?? short), role && " ", role && element("small", {}, role)));
 }
 
 /** A cleared context that counts in CSS pixels, as sharp as the screen. */

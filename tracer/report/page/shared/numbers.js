@@ -34,7 +34,7 @@ function decoded(code) {
 function figure(value) {
   if (!Number.isFinite(value)) return "–";
   const rounded = Number(value.toPrecision(3)), size = Math.abs(rounded);
-  if (size >= 1e5 || (size > 0 && size < 1e-3)) return rounded.toExponential(2).replace("+", "").replaceAll("-", "−");
+  if (size >= 1e5 || (size > 0 && size < 1e-4)) return rounded.toExponential(2).replace("+", "").replaceAll("-", "−");
   return (size >= 100 || size === 0 ? String(rounded) : rounded.toPrecision(3)).replace("-", "−");
 }
 

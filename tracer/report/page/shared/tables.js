@@ -39,7 +39,8 @@ function drawTable(holder, table, chosen) {
   const bodies = [...new Set(rows.map(({ level }) => level))].map((level) =>
     element("tbody", {}, rows.filter((row) => row.level === level).map((row) => tableRow(row, table.columns, chosen))));
   const grid = element("table", {}, element("caption", {}, table.title), element("thead", {}, element("tr", {}, table.columns.map(header))), bodies);
-  const terms = [...table.columns.map(({ heading, definition }) => [heading, definition]), ...table.marks].filter(([, definition]) => definition);
+  const marks = table.marks.filter(([mark]) => mark.length > 1 || rows.some(({ cells }) => cells.some(([text]) => text.includes(mark))));
+  const terms = [...table.columns.map(({ heading, definition }) => [heading, definition]), ...marks].filter(([, definition]) => definition);
   holder.className = "defined";
   fill(holder, element("div", {}, grid),
     element("dl", { class: "definitions" }, terms.map(([term, definition]) => element("div", {}, element("dt", {}, term), element("dd", {}, definition)))));

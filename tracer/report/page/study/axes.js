@@ -3,7 +3,7 @@
 /** Round values between two positive ones: as many as read well, however near or far apart those are. */
 function logarithmicTicks(low, high) {
   const decades = wholeNumbers(Math.floor(Math.log10(low)), Math.ceil(Math.log10(high))), span = Math.log10(high / low);
-  const digits = span > 2.5 ? [1] : span > 0.9 ? [1, 2, 5] : span > 0.45 ? [1, 1.5, 2, 3, 5, 7] : [1, 1.2, 1.4, 1.6, 2, 2.5, 3, 4, 5, 6, 7, 8, 9];
+  const digits = span > 3 ? [1] : span > 0.9 ? [1, 2, 5] : span > 0.45 ? [1, 1.5, 2, 3, 5, 7] : [1, 1.2, 1.4, 1.6, 2, 2.5, 3, 4, 5, 6, 7, 8, 9];
   const label = (digit, power) => (low >= 0.005 && high < 1e4 ? String(Number((digit * 10 ** power).toPrecision(2))) : `${digit === 1 ? "" : `${digit}×`}${powerOfTen(power)}`);
   return decades.filter((power) => span < 9 || power % 2 === 0)
     .flatMap((power) => digits.map((digit) => [digit * 10 ** power, label(digit, power)])).filter(([value]) => value >= low && value <= high);

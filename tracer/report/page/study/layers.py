@@ -25,12 +25,13 @@ def _levels_within(scene: SceneFindings, budget: int) -> list[int]:
 
 def _caption(entry: Entry, scene: SceneFindings) -> str:
     gain = entry.statistics["gain"]
+    text = measured(gain, "×").text.replace(" ", "\N{NO-BREAK SPACE}")
     if entry.sampler == scene.baseline_name:
         standing = "baseline"
     elif entry.sampler in scene.barred:
         standing = "biased"
     else:
-        standing = f"gain {measured(gain, '×').text}" if np.isfinite(gain.value) else "no gain to measure"
+        standing = f"gain {text}" if np.isfinite(gain.value) else "no gain to measure"
     return f"{entry.spp} spp · {standing}"
 
 

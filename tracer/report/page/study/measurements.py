@@ -79,5 +79,5 @@ def overall_table(scenes: list[SceneFindings], summary: list[Overall]) -> dict[s
     columns = [COUNT, words.RANK, SAMPLER, *words.overall_columns(scenes[0])]
     columns += [PageColumn(f"on {scene.name}", more_is_better=True) for scene in scenes]
     rows += _absent_rows(scenes[0], has_rank=True)
-    marks = [("on …", "The gain on that scene alone.")]
+    marks = [("on …", "The gain on that scene alone."), *words.MARKS]
     return page_table("Over all scenes", columns, rows, marks) | {"isByCount": True}

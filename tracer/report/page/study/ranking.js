@@ -26,6 +26,10 @@ function rankingRow(row, axis) {
     element("th", { scope: "row", class: "words" }, element("button", { "data-control": sampler }, samplerLabel(sampler))), figures);
 }
 
+// Every count's verdict holds its room unseen, so that the picture stays put while counts are flipped.
+$("verdict").append(...data.standings.map(({ verdict: [answer, reservations] }) =>
+  element("p", { class: "spacer" }, element("span", { class: "answer" }, answer), element("span", { class: "reservations" }, reservations))));
+
 const drawRanking = whenChanged(() => [state.spp, state.sampler], () => {
   const { rows, verdict: [answer, reservations], note } = standingAt(state.spp), axis = gainAxis(rows);
   const ticks = axis.ticks.map((tick) => element("span", { class: "tick", style: `left: ${axis.place(tick)}%` }, tick < 1 ? `1/${1 / tick}` : `${tick}×`));

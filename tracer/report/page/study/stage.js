@@ -18,7 +18,7 @@ function drawRings(context, entry, { left, top, scale }) {
 function tagOf(entry) {
   const count = firefliesOf(entry).length;
   const rings = `${count} ${count === 1 ? "firefly" : "fireflies"} in ${showsOneReplicate() ? "this replicate" : "all replicates"}`;
-  return element("div", { class: "tag" }, element("strong", {}, shortName(entry.sampler)), entry.caption && element("span", {}, entry.caption),
+  return element("div", { class: "tag" }, element("strong", {}, shortName(entry.sampler)), entry.caption && element("span", {}, data.scenes.length > 1 && `${state.scene} · `, entry.caption),
     state.fireflies && entry.fireflies && !absenceOf(entry, state.show) ? element("span", {}, rings) : null);
 }
 

@@ -15,7 +15,7 @@ def _row(overall: Overall, scenes: list[SceneFindings]) -> dict[str, Any]:
     if any(overall.sampler in scene.barred for scene in scenes):
         remark = "biased, so not ranked"
     elif overall.rank is None and not scenes[0].of(overall.sampler)[0].run.randomised:
-        remark = "not randomised: no variance"
+        remark = "not randomised"
     elif not math.isfinite(gain.value):
         remark = "no noise"
     return {

@@ -1,5 +1,5 @@
 // Where the image lies on the stage.
-const LARGEST_PIXEL = 96;
+const LARGEST_PIXEL = 96, ROUNDING = 1e-9;
 
 function fitScale() {
   return Math.min($("stage").clientWidth / scene().width, $("stage").clientHeight / scene().height);
@@ -20,7 +20,7 @@ function placement() {
 const stageMiddle = () => [$("stage").clientWidth / 2, $("stage").clientHeight / 2];
 
 function pixelAt([x, y]) {
-  const { left, top, scale } = placement(), pixel = [Math.floor((x - left) / scale), Math.floor((y - top) / scale)];
+  const { left, top, scale } = placement(), pixel = [x - left, y - top].map((offset) => Math.floor(offset / scale + ROUNDING));
   return isInside(pixel) ? pixel : null;
 }
 

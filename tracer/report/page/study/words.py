@@ -57,7 +57,7 @@ def columns(scene: SceneFindings) -> list[PageColumn]:
             "matching spp", "The independent samples that would match it, if they are the baseline.", True
         ),
         PageColumn(
-            "bias", "Whether its mean differs from the reference by more than chance (p < 0.001).", True
+            "bias", "Whether its mean differs from the reference by more than chance (p<0.001).", True
         ),
         PageColumn("uncapped", "The relative variance of the samples as they are, fireflies included."),
         PageColumn(
@@ -80,9 +80,7 @@ def columns(scene: SceneFindings) -> list[PageColumn]:
 
 def overall_columns(scene: SceneFindings) -> list[PageColumn]:
     return [
-        PageColumn(
-            "gain", f"The geometric mean over the scenes of {_gain(scene)}. ± is half the 95% interval.", True
-        ),
+        PageColumn("gain", f"The geometric mean over the scenes of {_gain(scene)}.", True),
         PageColumn("in efficiency", "The same, allowing for the time that each takes.", True),
     ]
 
@@ -124,11 +122,11 @@ def pixel_columns(scene: SceneFindings) -> dict[str, Term]:
         ),
         "gain": (
             "gain nearby",
-            f"Over {scene.baseline_name}, in this pixel’s neighbourhood. It is 1 if the difference is unclear.",
+            f"Over {scene.baseline_name}, in this pixel’s neighbourhood; 1 if the difference is unclear.",
         ),
         "error": ("error", "Relative and squared, of the first replicate."),
         "image": ("R G B", "The linear radiance of that replicate."),
-        "none": ("–", "The baseline has no gain, and a sampler that is not randomised no variance."),
+        "none": ("–", "No gain for the baseline, and no variance without randomising."),
     }
 
 
