@@ -351,7 +351,7 @@ def test_an_explanation_keeps_its_view_and_fits_a_phone(browser, explained):
     page.press("↓", shift=True)
     page.press("mm")
     page.leave_and_return()
-    assert page.text("#position") == "Pixel 8, 4, pinned" and "64×" in page.texts("#legend .ticks span")
+    assert page.text("#position") == "Pixel 8, 4, pinned" and "≥ 64×" in page.texts("#legend .ticks span")
     page.click("#tables th button", "alone")
     shares = [float(text.split("%")[0].replace("−", "-")) for text in page.texts("[data-heading=alone]")]
     assert (

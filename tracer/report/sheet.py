@@ -181,7 +181,7 @@ class _Page:
         self.text(
             x + width / 2,
             y + 0.16,
-            "\n".join(textwrap.wrap(name, 22, break_on_hyphens=len(name) < 30)),
+            "\n".join([name[:21], name[21:]] if "…" in name else textwrap.wrap(name, 22)),
             weight="bold",
             color=color if is_own else "black",
             size=9.5 if len(name) < 18 else 7.5,
@@ -256,7 +256,7 @@ def _draw_band(
                 if row.kind == "image" and any(other.kind == "crop" for other in rows):
                     _outline_crops(axes, scene.crops)
             elif entry:
-                absence = "the baseline" if entry is baseline else "no variance"
+                absence = "the baseline" if entry is baseline else "not randomised,\nso no variance"
                 page.text(x + panel / 2, y + height / 2, absence, color="0.5")
             elif row.scale:
                 _draw_key(page, x, y, height, row.scale)

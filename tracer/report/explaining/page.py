@@ -47,7 +47,10 @@ def _maps(found: Diagnosis, exposure: float) -> list[dict[str, Any]]:
     powers = 2 ** np.arange(int(math.log2(FARTHEST_REACH)) + 1)
     scale = {
         "colors": ["#" + bytes(color).hex() for color in on_scale(np.linspace(0, 1, 17), REACH_COLORS)],
-        "ticks": [[math.log(gain, FARTHEST_REACH), f"{gain}×"] for gain in powers.tolist()],
+        "ticks": [
+            [math.log(gain, FARTHEST_REACH), "≥ " * (gain == FARTHEST_REACH) + f"{gain}×"]
+            for gain in powers.tolist()
+        ],
         "ends": ["little to win", "much to win"],
     }
     still = [["Grey: no noise", NO_NOISE]] * (not maps.has_noise.all())

@@ -21,7 +21,7 @@ PARTS = (
     *("readout.js", "axes.js", "curves.js", "measurements.js", "controls.js", "main.js"),
 )
 PIXEL_BUDGET = 5_000_000
-"""About 55 MB of page. Past it the pictures of lower counts are left out, since it would be slow to open."""
+"""About 45 MB of page. Past it the pictures of lower counts are left out, since it would be slow to open."""
 MOST_IN_A_TITLE = 4
 
 

@@ -38,7 +38,7 @@ def ranking_note(scenes: list[SceneFindings], rows: list[Overall]) -> str:
     pooled = ", as a geometric mean over the scenes" * (len(scenes) > 1)
     return (
         f"is {_gain(scenes[0])}{pooled}. Higher is better. "
-        "Black lines are 95% intervals, and the axis is logarithmic."
+        "Whiskers are 95% intervals, on a log scale."
         + " = marks a shared rank." * any(row.tied for row in rows)
         + " * marks a gain that a few pixels decide." * any(not row.gain.reliable for row in rows)
     )
@@ -88,9 +88,9 @@ def overall_columns(scene: SceneFindings) -> list[PageColumn]:
 def captions(scene: SceneFindings) -> dict[str, Term]:
     """The title and the meaning of each kind of picture."""
     replicates = scene.entries[0].run.replicates
-    measure = (
-        "Each pixel’s variance over pixel² + 0.01." if scene.metric.is_variance else scene.metric.definition
-    )
+    measure = capital(scene.metric.definition.partition(": ")[2])
+    if scene.metric.is_variance:
+        measure = "Each pixel’s variance over pixel² + 0.01."
     return {
         "image": (
             "One replicate",
