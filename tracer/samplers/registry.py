@@ -19,6 +19,7 @@ from tracer.samplers import (
     lattice,
     lhs,
     orthogonal,
+    pathlattice,
     pmj02,
     poisson,
     sobol,
@@ -50,10 +51,11 @@ SAMPLERS: dict[str, type[Sampler]] = {
         pmj02.PMJ02,
         kronecker.Kronecker,
         dithered.Dithered,
+        pathlattice.PathLattice,
     )
 }
 ALIASES = {"qmc": "sobol"}
-DEFAULT_SAMPLER = "lattice"
+DEFAULT_SAMPLER = "pathlattice"
 
 SamplerLike = str | Path | Sampler | PointsFunction | np.ndarray
 
