@@ -39,8 +39,9 @@ ONE = PAIRS * SHAPES
 """A term is four rows of a `table`, which are multiplied. This row is all ones."""
 FIT_ROUNDS, NEW_TERMS, SIGNIFICANT = 12, 25, 3
 PLANAR_LATTICES, MULTIPLIERS = 16, 64
-COUNTS = (*range(8, 257), 512, 1024, 2048, 4096)
-FINALISTS = {16: 4, 64: 32, 256: 32}
+COUNTS = (*range(64, 257), 512, 1024, 2048, 4096)
+"""Smaller lattices have too few frequencies to go round, and measure no better than padding."""
+FINALISTS = {64: 32, 256: 32}
 SAMPLES_PER_ROUND = 2048
 """For each pixel, shared among the vectors that are left."""
 

@@ -25,7 +25,7 @@ def test_every_vector_is_whole_and_moves_along_every_axis():
         assert all(0 < step < count for step in vector)
 
 
-@pytest.mark.parametrize("count", [16, 23, 64, 256])
+@pytest.mark.parametrize("count", [64, 101, 256, 4096])
 def test_the_first_slots_share_an_index_and_later_ones_are_padded(count):
     joint, later = np.split(points("pathlattice", count), [JOINT_DIMENSIONS], axis=-1)
     expected = np.outer(range(count), searched_vectors()[count]) / count
@@ -33,7 +33,7 @@ def test_the_first_slots_share_an_index_and_later_ones_are_padded(count):
     np.testing.assert_array_equal(later, points("lattice", count)[..., JOINT_DIMENSIONS:])
 
 
-@pytest.mark.parametrize("count", [1, 4, 5000, 65_536])
+@pytest.mark.parametrize("count", [1, 23, 5000, 65_536])
 def test_other_counts_take_the_padded_lattice(count):
     np.testing.assert_array_equal(points("pathlattice", count), points("lattice", count))
 

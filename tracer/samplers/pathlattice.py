@@ -67,7 +67,7 @@ def path_lattice(vector: Sequence[int], count: int) -> Plugin[Request, Sample]:
 class PathLattice(Sampler):
     name = "pathlattice"
     summary = "One shifted lattice for the first vertices of a path"
-    best_counts = "up to 256, and powers of 2"
+    best_counts = "64 to 256, 512, 1024, 2048, 4096"
 
     @property
     def joint_dimensions(self) -> int:
