@@ -1,5 +1,6 @@
 """Redraws the gallery and the figures of the tour. Run it from the top of the checkout: `make gallery`."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -49,6 +50,19 @@ def explanations(scratch: Path) -> None:
     publish(scratch / "pixel-223-241.png", "pixel.png")
 
 
+def page(scratch: Path) -> None:
+    """It needs Chromium."""
+    tracer(f"compare shadows -o {shlex.quote(str(scratch))}")
+    flags = ["--headless", "--hide-scrollbars", "--window-size=1440,900", "--virtual-time-budget=9000"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--no-first-run"]
+    flags += ["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0)
+    address = (scratch / "index.html").as_uri() + "#spp=16&pin=142,115"
+    subprocess.run(["chromium", *flags, f"--screenshot={scratch / 'page.png'}", address], check=True)
+    Image.open(scratch / "page.png").convert("RGB").crop((0, 0, 1440, 860)).save(
+        "docs/figures/page.png", optimize=True
+    )
+
+
 def tour() -> None:
     for command in re.findall(r"```figure\ntracer (.*)\n", Path("docs/tour.md").read_text("utf-8")):
         (path := Path(command.split()[-1])).unlink(missing_ok=True)
@@ -81,3 +95,4 @@ if __name__ == "__main__":
         construction(Path(temporary))
         explanations(Path(temporary, "explained"))
         gallery(Path(temporary))
+        page(Path(temporary, "page"))

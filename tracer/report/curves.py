@@ -194,8 +194,8 @@ def gain_panel(scene: SceneFindings) -> Panel:
     return Panel(f"{scene.title}, against {scene.baseline_name}", "gain", curves)
 
 
-def blur_panel(scene: SceneFindings) -> Panel:
-    level = scene.shown_level
+def blur_panel(scene: SceneFindings, level: int | None = None) -> Panel:
+    level = level or scene.shown_level
     curves = [Curve(entry.sampler, BLUR_WIDTHS, entry.by_blur, Estimate()) for entry in scene.at(level)]
     return Panel(scene.title + f", {level} spp" * bool(level), "blurred error", curves, across_blur=True)
 

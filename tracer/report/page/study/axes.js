@@ -28,7 +28,7 @@ function scalesOf(panel, box) {
 /** Ideal slopes, in the corner that falling curves leave free. */
 function guidesOf(panel, box, { x, low, high }) {
   const fall = (box.bottom - box.top) / Math.log2(high / low) / (x(2) - x(1)), steepest = -Math.min(...panel.guides) * fall;
-  const run = Math.min(0.2 * (box.right - box.left), 64 / steepest), left = box.left + 18, top = box.bottom - 14 - run * steepest;
+  const run = Math.min(0.45 * (box.right - box.left), 56 / steepest), left = box.left + 18, top = box.bottom - 14 - run * steepest;
   return panel.guides.flatMap((slope) => [
     shape("line", { class: "guide", x1: left, y1: top, x2: left + run, y2: top - slope * fall * run }),
     shape("text", { x: left + run + 4, y: top - slope * fall * run + 4 }, `slope −${-slope}`),

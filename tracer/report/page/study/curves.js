@@ -89,9 +89,9 @@ function drawPlot(holder, panel) {
 }
 
 const drawCurves = whenChanged(() => [state.scene, state.spp, state.sampler, state.against, $("curves").clientWidth], () => {
-  const { panels, panelNote } = scene();
+  const panels = scene().panels.filter(({ level = state.spp }) => level === state.spp);
   $("curves-title").textContent = `Convergence on ${state.scene}`;
-  $("curves-note").textContent = panelNote;
+  $("curves-note").textContent = scene().panelNote;
   if ($("curves").children.length !== panels.length) fill($("curves"), panels.map(() => element("figure")));
   panels.forEach((panel, n) => drawPlot($("curves").children[n], panel));
 });

@@ -41,6 +41,8 @@ def scene_plots(scene: SceneFindings) -> dict[str, Any]:
         if len(scene.slopes) > 1:
             panels.append(_panel(gain_panel(scene), f"Gain over {scene.baseline_name}", is_gain=True))
     if scene.metric.name == "blurred":
-        panels.append(_panel(blurs := blur_panel(scene), f"Blurred error on {blurs.title}"))
+        for level in scene.levels:
+            blurs = blur_panel(scene, level)
+            panels.append(_panel(blurs, f"Blurred error on {blurs.title}") | {"level": level})
     panels = [panel for panel in panels if panel["curves"]]
     return {"panels": panels, "panelNote": words.plot_note(scene, bool(panels))}

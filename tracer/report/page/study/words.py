@@ -162,7 +162,7 @@ def plot_note(scene: SceneFindings, has_plots: bool) -> str:
         "Point at a curve for its values; click or tap to choose its sampler and count."
         + " Samplers that are not progressive have only the counts that were rendered, as dots."
         * scene.has_range
-        + " A sampler that is not randomised has no variance, so its relative MSE stands in." * stands_in
+        + " A sampler that is not randomised has no variance, so its relative MSE is dotted." * stands_in
     )
 
 
