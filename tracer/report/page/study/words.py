@@ -163,6 +163,7 @@ def plot_note(scene: SceneFindings, has_plots: bool) -> str:
         + " Samplers that are not progressive have only the counts that were rendered, as dots."
         * scene.has_range
         + " A sampler that is not randomised has no variance, so its relative MSE is dotted." * stands_in
+        + " A biased sampler is dotted, since its variance flatters it." * bool(scene.barred)
     )
 
 
