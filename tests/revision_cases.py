@@ -43,7 +43,7 @@ def images():
     first_release = {"sampler": "lattice", "light_selection": "power", "light_sampling": "area"}
     cases = {name: first_release | case for name, case in cases.items()}
     cases |= {f"{name} today": {"scene": name} for name in ("cornell", "glossy", "billiards", "sunbeams")}
-    cases |= {"busy today": {"scene": busy_scene()}}
+    cases |= {"busy today": {"scene": busy_scene()}, "joint lattice": {"scene": "cornell", "spp": 64}}
     usual = {"spp": 8, "replicates": 1, "size": (18, 12)}
     return {name: tracer.render(**usual | case).image for name, case in cases.items()}
 
