@@ -140,7 +140,9 @@ def no_map(entry: Entry, mode: str, is_baseline: bool) -> str:
 
 
 def not_rendered(scene: SceneFindings, sampler: str, level: int) -> str:
-    return f"Not rendered at {level} spp. {scene.refusals.get((sampler, level), '')}".strip()
+    # A flag must not wrap between its dashes.
+    reason = scene.refusals.get((sampler, level), "").replace("--", "-\N{WORD JOINER}-\N{WORD JOINER}")
+    return f"Not rendered at {level} spp. {reason}".strip()
 
 
 def no_pictures(scene: SceneFindings, sampler: str, level: int) -> str:
