@@ -194,9 +194,7 @@ def test_the_checks_see_a_fault_in_a_late_dimension():
 
 
 def test_dithering_ties_in_variance_and_wins_when_blurred():
-    plain, blurred = (
-        tracer.compare("shadows", "dithered", 1, size=128, metric=m) for m in ("variance", "blurred")
-    )
+    plain, blurred = (tracer.compare("shadows", "dithered", 1, metric=m) for m in ("variance", "blurred"))
     assert [row["rank"] for row in plain.rows] == [1, 1]
     assert plain.rows[1]["gain_untrimmed"] == pytest.approx(1, abs=0.05)
     assert blurred.rows[1]["gain_low"] > 1.5 and "dithered wins" in blurred.verdict

@@ -52,9 +52,9 @@ def test_damaged_replicates_are_rendered_again(tmp_path, caplog, monkeypatch):
                 file.write(bytes(8192))
             caplog.clear()
             assert figures() == whole
-            assert "damaged" in caplog.text or path.suffix == ".txt"  # A cap is only worked out again.
+            assert " damaged" in caplog.text or path.suffix == ".txt"  # A cap is only worked out again.
     caplog.clear()
-    assert figures() == whole and "damaged" not in caplog.text
+    assert figures() == whole and " damaged" not in caplog.text
 
 
 def someones(path):

@@ -191,14 +191,20 @@ def area_density(shape):
     ids=lambda shape: shape.type,
 )
 def test_area_light(shape):
-    sample, density = (
-        apply(light_at_origin, pack_scene(model.Scene(shapes=[shape])), Vec2(*U[:2])),
-        area_density(shape),
-    )
+    scene = model.Scene(shapes=[shape], light_selection="power", light_sampling="area")
+    sample, density = apply(light_at_origin, pack_scene(scene), Vec2(*U[:2])), area_density(shape)
     assert chi_square(sample.direction, sample.pdf > 0, density) > FALSE_ALARM
     solid_angle = 1 / sample.pdf.astype(float)
     assert solid_angle.mean() == pytest.approx(
         ((density > 0) * AREA).sum(), rel=2e-3, abs=5 * stats.sem(solid_angle)
+    )
+
+
+def test_a_rectangle_is_sampled_evenly_over_its_solid_angle():
+    shape = model.Rectangle(transform=PLACE @ model.scale((1, 0.6, 1)), emission=1)
+    sample = apply(light_at_origin, pack_scene(model.Scene(shapes=[shape])), Vec2(*U[:2]))
+    assert (
+        chi_square(sample.direction, sample.pdf > 0, (area_density(shape) > 0) * sample.pdf[0]) > FALSE_ALARM
     )
 
 
