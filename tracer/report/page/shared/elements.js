@@ -40,7 +40,7 @@ function buttons(holder, choices, current, choose) {
 }
 
 /** A long name may wrap where its parts meet. */
-const breakable = (name) => name.split(/(?=[+:,_])/).flatMap((part) => [element("wbr"), part]).slice(1);
+const breakable = (name) => name.split(/(?=[+:=,_])/).flatMap((part) => [element("wbr"), part]).slice(1);
 
 /** By its short name, unless other words are given. */
 function samplerLabel(name, words) {
