@@ -4,13 +4,18 @@ READY := .venv/ready
 # A folder with cornell-box, veach-mis, veach-bidir, veach-ajar and staircase: see docs/performance.md.
 PUBLIC_SCENES ?= ../shared/scenes
 
-.PHONY: demo test test-firefox test-oldest test-windows lint vouch bench verdicts gallery
+.PHONY: demo test test-all test-firefox test-oldest test-windows lint vouch bench verdicts gallery
 
 demo: $(READY)
 	$(BIN)/tracer compare cornell -o renders/demo
 
+# Many tests start the command afresh, which is slow wherever Python is told not to keep bytecode.
 test: $(READY)-dev
+	$(BIN)/python -m compileall -q tracer
 	$(BIN)/pytest -n auto -rs
+
+test-all: $(READY)-dev
+	$(BIN)/pytest -n auto -rs -m ''
 
 # The pages' tests use Chromium. These are the same, and need firefox and geckodriver on the PATH.
 test-firefox: $(READY)-dev

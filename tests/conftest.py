@@ -1,3 +1,5 @@
+import gc
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -6,6 +8,14 @@ import pytest
 
 COMMAND = [sys.executable, "-c", "from tracer.cli.main import main; main()"]
 ROOT = Path(__file__).parents[1]
+
+# As the command sets them, for the same reasons.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+gc.set_threshold(200_000)
+
+
+def thorough(*values):
+    return pytest.param(*values, marks=pytest.mark.thorough)
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ def run_here(arguments, monkeypatch):
         monkeypatch.setattr(logger, name, value)
     done = CliRunner().invoke(app, arguments + ["--trials", "48"] * (arguments[0] == "integrate"))
     assert done.exit_code == 0, (arguments, done.output, done.exception)
+    return done
 
 
 def run_examples(page, examples, folder, monkeypatch):

@@ -4,7 +4,7 @@ import doctest
 import re
 
 import pytest
-from conftest import ROOT
+from conftest import ROOT, thorough
 from manual import blocks, run_examples
 
 import tracer
@@ -14,7 +14,11 @@ from tracer.scene import builtin_scenes
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [thorough(page) if page.name == "tour.md" else page for page in PAGES if blocks(page)],
+    ids=lambda page: page.name,
+)
 def test_examples(page, tmp_path, monkeypatch):
     run_examples(page, ROOT / "docs/examples", tmp_path, monkeypatch)
 

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 import pytest
-from conftest import COMMAND
+from conftest import COMMAND, thorough
 
 SMALL = "--spp 4 --size 8 --max-depth 2"
 
@@ -30,7 +30,7 @@ def output_of(arguments, encoding, folder):
         ("samplers", "ascii"),
         ("integrate sobol", "cp1252"),
         (f"compare cornell --sampler sobol {SMALL}", "ascii"),
-        ("explain cornell --size 4 --spp 4 --max-depth 1", "ascii"),
+        thorough("explain cornell --size 4 --spp 4 --max-depth 1", "ascii"),
     ],
 )
 def test_our_symbols_are_spelled_out(arguments, encoding, tmp_path):

@@ -12,7 +12,7 @@ from enum import IntEnum
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, thorough
 from makers import busy_scene, stormy_scene, veiled_scene
 
 import tracer
@@ -173,9 +173,9 @@ def device(request):
         ("cornell", {"spp": 20_000, "size": (2, 2), "max_depth": 2}),
         ("cornell", {"spp": 16, "size": (24, 24), "adaptive": True, "max_depth": 1}),
         ("cornell", {"spp": 1, "size": (4, 4), "max_depth": 0}),
-        (veiled_scene(), {"spp": 16, "size": (24, 24), "max_depth": 3}),
+        thorough(veiled_scene(), {"spp": 16, "size": (24, 24), "max_depth": 3}),
         (stormy_scene(), {"spp": 8, "size": (24, 24), "max_depth": 5}),
-        (
+        thorough(
             busy_scene(),
             {"spp": 4, "size": (48, 48), "max_depth": 8, "sampler": ROOT / "docs/examples/kronecker.py"},
         ),
@@ -190,7 +190,10 @@ def test_a_gpu_follows_the_same_paths_as_the_cpu(device, scene, settings):
 
 
 def test_a_gpu_gathers_the_capped_sums_too(device):
-    ours, theirs = (tracer.compare("glossy", [], 4, size=16, device=name).rows[0] for name in ("cpu", "cuda"))
+    ours, theirs = (
+        tracer.compare("cornell", [], 4, baseline="pathlattice", size=16, device=name).rows[0]
+        for name in ("cpu", "cuda")
+    )
     assert theirs["rel_variance"] == pytest.approx(ours["rel_variance"], rel=0.02)
 
 
@@ -235,12 +238,15 @@ def plugins_in(*bundles):
     return found
 
 
-def test_the_real_kernels_compile_to_ptx_with_no_float64_in_the_hot_path(tmp_path):
-    everything = plugins_in(
-        pack_scene(busy_scene()), *(randomise(get_sampler(name), 16, 0) for name in SAMPLERS)
-    ) | {kind.scatter for kind in KINDS}
-    hot = cache.machine_code(follow_paths, CUDA.with_switches([GAPS, MEDIA, MOTION]), everything).decode()
-    film = cache.machine_code(add_up_paths, CUDA, everything).decode()
+@pytest.mark.parametrize("has_everything", [False, thorough(True)])
+def test_the_real_kernels_compile_to_ptx_with_no_float64_in_the_hot_path(tmp_path, has_everything):
+    plugins, target = plugins_in(pack_scene(busy_scene()), randomise(get_sampler(None), 64, 0)), CUDA
+    if has_everything:
+        plugins |= plugins_in(*(randomise(get_sampler(name), 16, 0) for name in SAMPLERS))
+        plugins |= {kind.scatter for kind in KINDS}
+        target = CUDA.with_switches([GAPS, MEDIA, MOTION])
+    hot = cache.machine_code(follow_paths, target, plugins).decode()
+    film = cache.machine_code(add_up_paths, CUDA, plugins).decode()
     assert ".entry tracer_entry" in hot and "fma.rn.f32" in hot and ".extern" not in hot
     assert not re.findall(r".*\.f64.*", hot)
     assert "add.f64" in film

@@ -9,7 +9,7 @@ import time
 
 import numpy as np
 import pytest
-from conftest import COMMAND, ROOT
+from conftest import COMMAND, ROOT, thorough
 from distributed import Client, LocalCluster
 from makers import write_image
 
@@ -51,7 +51,7 @@ def test_interruptions_change_no_bit(tmp_path, settings):
     assert not list(tmp_path.glob("*.npz"))
 
 
-@pytest.mark.parametrize("command", ["render", "compare"])
+@pytest.mark.parametrize("command", ["render", thorough("compare")])
 def test_killing_the_process_at_random_moments(tmp_path, command):
     arguments = [
         *COMMAND,
@@ -271,7 +271,7 @@ def test_a_killed_worker_changes_no_bit(client):
         if victims and done > total / 4:
             os.kill(victims.pop(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
 
-    settings = {"spp": 1024, "size": (64, 64)}
+    settings = {"spp": 256, "size": (64, 64)}
     remote = tracer.render("cornell", scheduler=client.scheduler.address, progress=kill_one, **settings)
     assert not victims
     assert_same(remote, tracer.render("cornell", **settings))

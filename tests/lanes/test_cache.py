@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 from types import ModuleType
 
+import pytest
 from conftest import ROOT
 
 import tracer
@@ -138,6 +139,7 @@ def test_a_cpu_without_avx512_picks_its_own_width(monkeypatch):
         assert target._host_target.__wrapped__("", False).width == width
 
 
+@pytest.mark.thorough
 def test_the_kernel_compiles_for_arm():
     arm = Target("aarch64-unknown-linux-gnu", "generic", "+neon", 4, 8)
     assert ".4s" in arm.machine().emit_assembly(optimised_module(trace_paths, arm))

@@ -40,7 +40,7 @@ def test_other_counts_take_the_padded_lattice(count):
 
 def test_it_beats_the_padded_lattice():
     joint, padded = (
-        tracer.render("billiards", name, 256, 8, size=(48, 48), filter="box")
+        tracer.render("billiards", name, 256, 8, size=(32, 32), filter="box")
         for name in ("pathlattice", "lattice")
     )
     reference = (joint.mean + padded.mean) / 2

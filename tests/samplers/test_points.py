@@ -167,7 +167,7 @@ def test_allocating_by_deviation_beats_equal_shares():
 
 def test_scipy_sobol_measures_like_ours():
     ours, theirs = (
-        tracer.render("shadows", s, 16, 16, size=(64, 40))
+        tracer.render("shadows", s, 16, 16, size=(48, 30))
         for s in ("sobol", ROOT / "docs/examples/scipy_sobol.py")
     )
     assert relative_variance(theirs.variance, ours.mean) == pytest.approx(

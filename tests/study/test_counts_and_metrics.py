@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import thorough
 from scipy import ndimage
 
 import tracer
@@ -67,7 +68,7 @@ def test_bad_ranges(spp):
         tracer.compare("shadows", spp=spp)
 
 
-@pytest.mark.parametrize("metric", ["mse", "rel_mse", "flip", "blurred"])
+@pytest.mark.parametrize("metric", [thorough("mse"), thorough("rel_mse"), "flip", "blurred"])
 def test_the_metric_is_what_is_ranked_and_called_gain(metric, tmp_path):
     samplers = ["sobol", "halton:scramble=none"]
     study = tracer.compare("shadows", samplers, [4, 16], metric=metric, output=tmp_path, **SMALL)

@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 import pytest
+from manual import run_here
 from scipy import stats
 from scipy.stats import qmc
 
@@ -160,9 +161,10 @@ def test_stratified_nears_the_reach_and_never_beats_it():
     assert gains[0].value < gains[1].value < gains[2].value > 0.8 * reach.value
 
 
-def test_the_command_writes_its_files_and_replaces_only_its_own(run, tmp_path):
+def test_the_command_writes_its_files_and_replaces_only_its_own(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
     arguments = ["explain", "shadows", "--size", "10x6", "--sampler", "Mine=cmj", "--spp", 9, "-o", "out"]
-    done = run(*arguments, "--pixel", "3,4")
+    done = run_here([*map(str, arguments), "--pixel", "3,4"], monkeypatch)
     assert done.stdout.startswith("On shadows, ") and "Mine gains" in done.stdout
     rows = list(csv.DictReader((tmp_path / "out/shares.csv").read_text().splitlines()))
     assert [row["decision"] for row in rows] == ["film", "light1", "bounce1"]

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from conftest import thorough
 from makers import Reseeded, bulb_scene
 from scipy import stats
 
@@ -23,8 +24,9 @@ def marked(row):
     return row["unreliable"].split()
 
 
-def test_intervals_cover_among_fireflies_and_alarms_stay_rare():
-    samplers, seeds = ["sobol", Reseeded()], 20
+@pytest.mark.parametrize("seeds", [8, thorough(40)])
+def test_intervals_cover_among_fireflies_and_alarms_stay_rare(seeds):
+    samplers = ["sobol", Reseeded()]
     truth = tracer.compare("glossy", "sobol", replicates=192, seed=1000, **SMALL).rows[1]
     studies = [tracer.compare("glossy", samplers, seed=seed, **SMALL) for seed in range(seeds)]
     rows = [study.rows[1] for study in studies]

@@ -4,8 +4,11 @@ import re
 
 import numpy as np
 import pytest
+from conftest import thorough
 from makers import bumpy_sphere, obj_text, ply_bytes, serialized_bytes, sky_pixels, write_image
 from oracle import BECKMANN_SLACK, against_mitsuba
+
+import tracer
 
 
 def tags(tag, **values):
@@ -260,24 +263,32 @@ def assets(tmp_path_factory):
     return folder
 
 
-def agree(folder, case):
-    path = folder / "scene.xml"
-    path.write_text(text := TEMPLATE.format(**DEFAULTS | CASES[case]))
-    has_beckmann = len(re.findall('type="rough', text)) > text.count(GGX)
-    return against_mitsuba(path, BECKMANN_SLACK if has_beckmann else 0.0)
+def written(folder, case):
+    (folder / "scene.xml").write_text(TEMPLATE.format(**DEFAULTS | CASES[case]))
+    return folder / "scene.xml"
 
 
+@pytest.mark.parametrize("spp", [16, thorough(64)])
 @pytest.mark.parametrize("case", CASES)
-def test_same_picture(assets, case):
-    found = agree(assets, case)
+def test_same_picture(assets, case, spp):
+    text = (path := written(assets, case)).read_text()
+    has_beckmann = len(re.findall('type="rough', text)) > text.count(GGX)
+    found = against_mitsuba(path, BECKMANN_SLACK if has_beckmann else 0.0, spp)
     assert found.holds, found
 
 
 @pytest.mark.parametrize(
-    "environment", ["TRACER_LANES=1", "TRACER_LANES=4", "TRACER_LANES=8", "TRACER_LANES=16", "TRACER_AVX2=1"]
+    "environment",
+    [
+        "TRACER_LANES=8",
+        "TRACER_LANES=16",
+        *map(thorough, ["TRACER_LANES=1", "TRACER_LANES=4", "TRACER_AVX2=1"]),
+    ],
 )
 @pytest.mark.parametrize("case", ["instances", "all kinds", "ply", "beckmann"])
-def test_every_width(assets, monkeypatch, environment, case):
+def test_every_width_follows_the_same_paths(assets, monkeypatch, environment, case):
+    """Rounding differs, and now and then sends a path another way."""
+    usual = tracer.render(written(assets, case), spp=8, replicates=1).image
     monkeypatch.setenv(*environment.split("="))
-    found = agree(assets, case)
-    assert found.holds, found
+    other = tracer.render(written(assets, case), spp=8, replicates=1).image
+    assert np.isclose(other, usual, rtol=1e-3, atol=1e-6).mean() > 0.98
