@@ -7,6 +7,7 @@ import tracer
 from tracer.report.curves import convergence_figure
 from tracer.report.names import shortened_apart
 from tracer.report.sheet import sheet_figure
+from tracer.report.style import line_styles
 
 LONG = "my-antithetic-sampler-with-variant-{}-and-a-very-long-ending-to-its-name"
 
@@ -35,3 +36,8 @@ def test_printed_figures_tell_own_samplers_apart_and_make_them_heavy():
     assert heavy > 2 * thin
     headings = [text.get_text() for text in sheet_figure(scene, 0, ["image"]).texts]
     assert len({heading for heading in headings if heading.startswith("my-")}) == 2
+
+
+def test_no_two_of_a_few_curves_share_a_marker():
+    styles = line_styles(["independent", "stratified", "poisson", "sobol", "pathlattice", "A", "B"], "AB")
+    assert len({style["marker"] for style in styles.values()}) == 7

@@ -151,6 +151,18 @@ def test_a_single_number_and_the_pair_after_it_are_pictured(scene, corner, singl
     assert abs(portraits.pictures[0, names.index(single)] - curve).max() < 0.15 * curve.max()
 
 
+def test_pictures_are_capped_but_the_pixels_value_is_not():
+    lamp = model.Sphere(center=(0, 0, 0), radius=0.1, emission=1e4)
+    camera = model.Camera(fov=20, transform=model.look_at(origin=(0, 0, 5), target=(0, 0, 0)))
+    scene = model.Scene(
+        camera=camera, shapes=[lamp], film=model.Film(width=1, height=1, filter={"type": "box"})
+    )
+    diagnosis = tracer.explain(scene, [], 4, (0, 0)).diagnosis
+    assert diagnosis.chosen.pictures.max() <= diagnosis.study.cap < 1e4
+    covered = np.pi * (0.1 / 5) ** 2 / (2 * np.tan(np.radians(10))) ** 2
+    assert diagnosis.chosen.means[0, 0] == pytest.approx(1e4 * covered, rel=0.15)
+
+
 def test_stratified_nears_the_reach_and_never_beats_it():
     view = {"size": (16, 16), "max_depth": 3, "crop": (0, 4, 16, 12)}
     reach = tracer.explain("cornell", "stratified", **view).reach

@@ -15,7 +15,7 @@ import tracer
 from tracer import scene as model
 from tracer.analysis.contest import Contest
 from tracer.engine.workers import UnitTracer
-from tracer.report.verdict import outcome
+from tracer.report.verdict import outcome, verdict
 
 SMALL = {"spp": 16, "size": (64, 40)}
 
@@ -79,6 +79,34 @@ def test_the_verdict_comes_first_and_quotes_the_table(tmp_path):
     assert str(study).startswith(study.verdict)
     assert gain in (tmp_path / "index.html").read_text("utf-8")
     assert json.loads((tmp_path / "results.json").read_bytes())["verdict"] == study.verdict
+
+
+@pytest.mark.parametrize(
+    ("variance", "gain", "alone", "together"),
+    [
+        (1.0, 1.1, None, None),
+        (
+            2.0,
+            1.0,
+            "variance of sobol is 2.00 times as high, though the gain",
+            "variance is higher on shadows",
+        ),
+        (2.0, 0.5, "uncapped the gain of sobol is", "uncapped gain of sobol is over a fifth away"),
+    ],
+)
+def test_the_verdict_says_which_uncapped_figure_differs(variance, gain, alone, together):
+    (scene,) = tracer.compare("shadows", "sobol", **SMALL).scenes
+    found = scene.entries[1].statistics
+    for name, factor in ("rel_variance", variance), ("gain", gain):
+        found[f"{name}_untrimmed"] = replace(found[name], value=factor * found[name].value)
+    for scenes, words in ([scene], alone), ([scene, scene], together):
+        assert words in verdict(scenes) if words else "uncapped" not in verdict(scenes)
+
+
+def test_tables_and_rows_name_the_estimator():
+    study = tracer.compare("shadows", [], 1, size=8, light_selection="power", light_sampling="area")
+    assert "chosen by power and sampled by area" in study.tables()[0].note
+    assert (study.rows[0]["light_selection"], study.rows[0]["light_sampling"]) == ("power", "area")
 
 
 def test_a_summary_keeps_the_marks_of_its_parts():

@@ -18,10 +18,12 @@ class Portraits:
     shares: list[Shares]
     decisions: list[Decision]
     pictures: np.ndarray
-    """The mean of f over all other dimensions, as (pixels, decisions, rows from the bottom, columns, 3).
+    """The mean of capped f over all other dimensions, as (pixels, decisions, rows upwards, columns, 3).
 
     For a decision of one number, all rows are the same.
     """
+    means: np.ndarray
+    """The pixels' values, with no cap."""
     points: dict[tuple[str, int], np.ndarray]
     """For each sampler and count, those of the first replicate, as (pixels, count, decisions, 2).
 
@@ -31,7 +33,7 @@ class Portraits:
     """The grey of many replicates, as (pixels, replicates)."""
 
     @cached_property
-    def means(self) -> np.ndarray:
+    def capped_means(self) -> np.ndarray:
         return np.asarray(self.pictures.mean(axis=(1, 2, 3)))
 
 

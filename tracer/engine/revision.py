@@ -11,7 +11,7 @@ from tracer.basics.sources import source_stamp
 
 REVISION = "1"
 """Raise it with any change to what a sample is worth."""
-VOUCHED_SOURCES = "9e1dea46045aa029"
+VOUCHED_SOURCES = "161a39a511d8a756"
 
 SOURCES = source_stamp("engine", "lanes", "samplers", "scene", "transport", without=Path(__file__).name)[:16]
 RENDERER = REVISION if SOURCES == VOUCHED_SOURCES else f"{REVISION}+{SOURCES}"

@@ -14,7 +14,7 @@ from tracer.samplers import SAMPLERS
 INFERNO = "000004 160b39 420a68 6a176e 932667 bc3754 dd513a f37819 fca50a f6d746 fcffa4"
 # From the colour-blind-safe palettes of Okabe and Ito, and of Paul Tol.
 SAMPLER_PALETTE = ["#555555", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9", "#999933"]
-SAMPLER_PALETTE += ["#882255", "#332288", "#44AA99", "#D55E00", "#661100", "#6699CC", "#117733", "#EE3377"]
+SAMPLER_PALETTE += ["#882255", "#332288", "#44AA99", "#D55E00", "#661100", "#6699CC", "#117733", "#AA4499"]
 OTHER_PALETTE = ["#AA4499", "#117733", "#CC6677", "#DDCC77", "#6699CC", "#661100", "#BBBBBB"]
 OWN_PALETTE = ["#E3001B", "#7A1FFF", "#000000", "#00B800"]
 """Stronger than all of those."""

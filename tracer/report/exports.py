@@ -51,6 +51,8 @@ def _row(scene: SceneFindings, point: Entry | Prefix) -> dict[str, Any]:
         "metric": scene.metric.name,
         "dimensions": entry.run.joint_dimensions,
         "layout": entry.run.layout,
+        "light_selection": entry.run.light_selection,
+        "light_sampling": entry.run.light_sampling,
     }
 
 

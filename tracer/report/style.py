@@ -12,15 +12,14 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, NullLocator
 
 from tracer.basics.files import atomic, check_writable
 from tracer.report.authorship import SIGNATURE, check_replaceable, is_released_figure, is_signed
 from tracer.report.colors import sampler_colors
-from tracer.samplers import SAMPLERS
 
 SIGNATURE_KEYS = {".png": "Software", ".pdf": "Creator", ".svg": "Creator"}
-MARKERS = "osD^v<>PXph*"
+MARKERS, OWN_MARKERS = "os^v<>ph*", "DPX"
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 RC_PARAMS: Any = {
     "text.parse_math": False,  # A name with dollar signs is a name.
@@ -71,7 +70,7 @@ def png_bytes(figure: Figure, dpi: int = 110) -> bytes:
 def line_styles(samplers: Iterable[str], own: Collection[str] = ()) -> dict[str, dict[str, Any]]:
     """Markers differ as well as colours, for print in grey. The user's `own` are heavy, and lie on top."""
     colors = sampler_colors(samplers, own)
-    markers = dict(zip(dict.fromkeys([*SAMPLERS, *colors]), itertools.cycle(MARKERS)))
+    usual, strong = itertools.cycle(MARKERS), itertools.cycle(OWN_MARKERS)
     heavy = {
         "markersize": 6,
         "linewidth": 2.4,
@@ -83,7 +82,11 @@ def line_styles(samplers: Iterable[str], own: Collection[str] = ()) -> dict[str,
         {"markersize": 3, "linewidth": 0.8, "alpha": 0.65} if own else {"markersize": 4, "linewidth": 1.2}
     )
     return {
-        name: {"color": color, "marker": markers[name], **(heavy if name in own else others)}
+        name: {
+            "color": color,
+            "marker": next(strong if name in own else usual),
+            **(heavy if name in own else others),
+        }
         for name, color in colors.items()
     }
 
@@ -106,7 +109,13 @@ def log_axis(axes: Axes) -> None:
     axes.set_yscale("log")
     low, high = axes.get_ylim()
     if high < 3 * low:
-        low, high = axes.set_ylim(low / 1.5, high * 1.5)
+        low, high = axes.set_ylim(low / 1.2, high * 1.2)
+    axes.grid(color="0.92", linewidth=0.6)
+    if 0.1 < low < high < min(5 * low, 100):  # Gains, which often lie between 1 and 2.
+        axes.yaxis.set_major_locator(MaxNLocator(7, steps=[1, 2, 2.5, 5, 10]))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_locator(NullLocator())
+        return
 
     def label(value: float, _: Any) -> str:
         exponent = math.floor(math.log10(value) + 1e-9)
@@ -120,4 +129,3 @@ def log_axis(axes: Axes) -> None:
 
     axes.yaxis.set_major_formatter(FuncFormatter(label))
     axes.yaxis.set_minor_formatter(FuncFormatter(label))
-    axes.grid(color="0.92", linewidth=0.6)

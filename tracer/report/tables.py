@@ -16,6 +16,10 @@ KEY = (
     "* marks a figure not to be trusted: a few pixels or bright samples decide it, "
     "or its times come from different runs."
 )
+TIMED_APART = (
+    "A gain in efficiency needs all samplers timed in one run, and is left out where renders were reused. "
+    "A study in a new folder has it."
+)
 
 
 @dataclass(frozen=True)
@@ -137,13 +141,28 @@ def cap_definition(scenes: list[SceneFindings]) -> str:
     return f"The cap is {', '.join(caps)}; images are never capped."
 
 
+def estimator_of(scenes: list[SceneFindings]) -> str:
+    """Gains depend on it, so a table that stands alone must say."""
+    runs = (scene.entries[0].run for scene in scenes)
+    ways = [
+        f"chosen by {'power' if run.light_selection == 'power' else 'a light tree'} "
+        f"and sampled by {run.light_sampling.replace('-', ' ')}"
+        for run in runs
+    ]
+    if len(set(ways)) > 1:
+        return f"Lamps are {'; '.join(f'{way} on {s.name}' for way, s in zip(ways, scenes, strict=True))}."
+    return f"Lamps are {ways[0]}."
+
+
 def notes_on(scenes: list[SceneFindings]) -> str:
     """What the columns and marks mean."""
-    notes = [DEFINITION, cap_definition(scenes), gain_definition(scenes[0]), KEY]
+    notes = [DEFINITION, cap_definition(scenes), gain_definition(scenes[0]), estimator_of(scenes), KEY]
     if not scenes[0].metric.is_variance:
         notes.insert(0, scenes[0].metric.definition)
     if any(scene.prefixes for scene in scenes):
         notes.append("The curves and results.csv have every count of the progressive samplers.")
+    if len(scenes) > 1 and not all(e.statistics["seconds"].reliable for s in scenes for e in s.entries):
+        notes.append(TIMED_APART)
     return " ".join(notes)
 
 

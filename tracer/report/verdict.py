@@ -87,36 +87,46 @@ def _differs(a: float, b: float) -> bool:
     return a > DISAGREEMENT * b or b > DISAGREEMENT * a
 
 
-def _without_the_cap(entry: Entry, baseline: Entry) -> str | None:
-    """What the plain figures say of this entry, if that is something else."""
+def _uncapped_factor(entry: Entry) -> float:
+    capped = entry.statistics["rel_variance"].value
+    return entry.statistics["rel_variance_untrimmed"].value / capped if capped > 0 else math.nan
+
+
+def _has_another_gain(entry: Entry) -> bool:
+    gains = (entry.statistics[name].value for name in ("gain", "gain_untrimmed"))
+    return math.isfinite(_uncapped_factor(entry)) and _differs(*gains)
+
+
+def _without_the_cap(scene: SceneFindings, entry: Entry) -> str:
     plain = entry.statistics["gain_untrimmed"]
-    uncapped = [e.statistics["rel_variance_untrimmed"].value for e in (entry, baseline)]
-    capped = [e.statistics["rel_variance"].value for e in (entry, baseline)]
-    gap = _differs(plain.value, entry.statistics["gain"].value)
-    if (
-        not (gap or any(a > DISAGREEMENT * b for a, b in zip(uncapped, capped, strict=True)))
-        or not min(capped) > 0
-    ):
-        return None
     trust = _interval(plain) if plain.reliable else "too heavy-tailed to trust"
+    gain = f"{figure(plain.value)}× ({trust})"
+    opening = f"samples count up to a brightness of {scene.cap:g}, and uncapped"
+    if _has_another_gain(entry):
+        return f"{opening} the gain of {entry.sampler} is {gain}"
+    most = max(entry, scene.baseline(entry.level), key=_uncapped_factor)
     return (
-        f"uncapped, {entry.sampler} has {figure(uncapped[0] / capped[0])} "
-        f"times its capped variance and a gain of {figure(plain.value)}× ({trust})"
+        f"{opening} the variance of {most.sampler} is {figure(_uncapped_factor(most))} times as high, "
+        f"though the gain of {entry.sampler} is much the same, at {gain}"
     )
 
 
 def _disagreements(scenes: list[SceneFindings], level: int, name: str) -> Iterator[str]:
-    found = {}
+    """Where the plain figures say something else: of the gain, or only of how much variance there is."""
+    in_gain, in_variance = [], []
     for scene in scenes:
         (entry,) = (entry for entry in scene.at(level) if entry.sampler == name)
-        if text := _without_the_cap(entry, scene.baseline(level)):
-            found[scene.name] = (
-                f"the figures count samples up to a brightness of {scene.cap:g}, whereas {text}"
-            )
-    if len(scenes) == 1:
-        yield from found.values()
-    elif found:
-        yield f"figures that count bright samples in full disagree with these on {listing([*found])}"
+        if _has_another_gain(entry):
+            in_gain.append(scene.name)
+        elif any(_uncapped_factor(one) > DISAGREEMENT for one in (entry, scene.baseline(level))):
+            in_variance.append(scene.name)
+    if len(scenes) == 1 and (in_gain or in_variance):
+        yield _without_the_cap(scenes[0], entry)
+        return
+    if in_gain:
+        yield f"the uncapped gain of {name} is over a fifth away from this one on {listing(in_gain)}"
+    if in_variance:
+        yield f"the uncapped variance is higher on {listing(in_variance)}, with much the same gain"
 
 
 def _reservations(scenes: list[SceneFindings], level: int, contests: dict[int, Contest]) -> Iterator[str]:

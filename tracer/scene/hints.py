@@ -15,6 +15,7 @@ from tracer.scene.assets.images import decode_srgb
 BITMAP = '{ type = "bitmap", filename = "wood.png" }'
 TRANSFORM_KEYS = ("translate", "rotate", "scale")
 MISPLACED = {
+    "end_transform": "Only the camera, shapes and instances can move. A moving lamp is not supported.",
     **dict.fromkeys(
         ("spp", "max_depth", "hide_emitters", "medium"), "Move it above the first table of the file."
     ),

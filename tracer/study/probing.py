@@ -27,7 +27,7 @@ from tracer.transport.dimensions import Sampling, sampling_for
 
 NAMED_VERTICES = 3
 """Later vertices and the roulette form one group."""
-PICTURED, NEGLIGIBLE = 4, 0.03
+PICTURED, NEGLIGIBLE, UNUSED = 4, 0.03, 0.001
 """So many decisions get a picture, and one more with a lens."""
 BATCHES, FEWEST_ROWS, ROWS_IN_ALL = 16, 6, 1 << 20
 """A small image gets more rows of mixtures for each pixel."""
@@ -123,7 +123,10 @@ class Prober:
         terms = np.concatenate(list(self._terms(positions)), axis=-1)
         return [Shares(self.names, Terms(*own)) for own in np.moveaxis(terms, -1, 0)]
 
-    def _picture(self, decision: Decision, positions: np.ndarray, detail: Detail) -> np.ndarray:
+    def _picture(
+        self, decision: Decision, positions: np.ndarray, detail: Detail
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """With the pixels' values. Only the picture is capped, or one firefly would pass for a feature."""
         start, cells = places_of(self._scene)[decision], detail.side**2
         dimensions = range(start, start + decision.size)
         step = min(SAMPLE_BLOCK // detail.samples, cells)
@@ -131,25 +134,28 @@ class Prober:
             self._sampling(grid_over(dimensions, detail.side, first, detail.samples, self._rng))
             for first in range(0, cells, step)
         ]
-        parts = []
+        parts, values, cap = [], [], self._study.cap
+        weights = np.full(detail.samples, 1 / detail.samples, np.float32)
         for span in pieces(range(len(positions)), BLOCK_PATHS // (cells * detail.samples)):
             samples = self._renderer.samples_of(grids, step * detail.samples, positions[span])
-            means = np.full(detail.samples, 1 / detail.samples, np.float32) @ samples.reshape(
-                len(grids), len(span), step, detail.samples, 3
-            )
+            samples = samples.reshape(len(grids), len(span), step, detail.samples, 3)
+            values.append((weights @ samples).mean(axis=(0, 2)))
+            means = weights @ np.clip(samples, -cap, cap, out=samples)
             parts.append(means.swapaxes(0, 1).reshape(len(span), detail.side, detail.side, 3))
             self._meter.add(samples.size // 3)
         pictures = np.concatenate(parts)
         if decision.size == 1:
             pictures[:] = pictures.mean(axis=1, keepdims=True)
-        return pictures
+        return pictures, np.concatenate(values)
 
     def _leading(self, shares: list[Shares]) -> list[Decision]:
-        """In the order of a path: those that matter most alone in these pixels, and then the earliest."""
+        """In the order of a path: those that matter most alone in these pixels, and then the earliest
+        that matter at all."""
 
-        def weight(decision: Decision) -> float:
+        def weight(decision: Decision) -> tuple[float, bool]:
             own = np.nan_to_num([one.alone(decision.name).value for one in shares]).clip(0, 1)
-            return max(float(np.sqrt(np.square(own).mean())), NEGLIGIBLE)
+            matters = any(one.total(decision.name).value > UNUSED for one in shares)
+            return max(float(np.sqrt(np.square(own).mean())), NEGLIGIBLE), matters
 
         chosen = sorted(self._named, key=weight, reverse=True)[: PICTURED + (LENS in self._named)]
         return [decision for decision in self._named if decision in chosen]
@@ -161,7 +167,9 @@ class Prober:
         positions = self._positions(pixels)
         shown = self._leading(shares := self._shares_of(positions))
         self._meter.total += len(shown) * len(pixels) * detail.side**2 * detail.samples
-        pictures = np.stack([self._picture(decision, positions, detail) for decision in shown], axis=1)
+        pictures, values = zip(
+            *(self._picture(decision, positions, detail) for decision in shown), strict=True
+        )
         ends = np.cumsum([decision.size for decision in shown])
         columns = [(end - decision.size, end - 1) for decision, end in zip(shown, ends, strict=True)]
         points, estimates = {}, {}
@@ -175,4 +183,6 @@ class Prober:
                 self._renderer.sampling(kind, count, self._seed, MAIN, n) for n, kind in enumerate(kinds)
             )
             estimates[name, count] = grey(self._renderer.estimates_of(samplings, count, positions)).T
-        return Portraits(pixels, shares, shown, pictures, points, estimates)
+        return Portraits(
+            pixels, shares, shown, np.stack(pictures, axis=1), np.mean(values, axis=0), points, estimates
+        )

@@ -220,7 +220,8 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
         )
         figure.supxlabel(
             f"Each square is the pixel's light over one decision's two numbers, averaged over all others; "
-            f"white is {WHITE:g} times the pixel.\nA flat square does not matter alone. "
+            f"white is {WHITE:g} times the pixel.\n"
+            "A flat square does not matter alone, and any blotches are its own noise. "
             "The ringed estimate is the one that these points make."
             + f"\n{CURVE_NOTE}"
             * any(decision.size == 1 for decision in portraits.decisions),

@@ -2,7 +2,6 @@
 
 import io
 import math
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,6 @@ from tracer.report.explaining.pictures import (
     NO_NOISE,
     REACH_COLORS,
     WHITE,
-    despeckled,
     dominant_picture,
     integrand_curves,
     integrand_pictures,
@@ -110,7 +108,7 @@ def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
             np.array([[own.alone(one.name).value for one in grid.decisions] for own in grid.shares])
         ),
         "side": grid.pictures.shape[2],
-        "pictures": deflated(integrand_pictures(replace(grid, pictures=despeckled(grid.pictures))).tobytes()),
+        "pictures": deflated(integrand_pictures(grid).tobytes()),
         "curves": packed(integrand_curves(grid)[:, singles]),
         "white": WHITE,
         "means": packed(grey(grid.means)),

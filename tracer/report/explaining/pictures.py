@@ -51,7 +51,7 @@ def reach_picture(maps: ShareMaps) -> np.ndarray:
     return on_scale(np.log(maps.reach) / np.log(FARTHEST_REACH), REACH_COLORS)
 
 
-def despeckled(pictures: np.ndarray) -> np.ndarray:
+def _despeckled(pictures: np.ndarray) -> np.ndarray:
     """Lee's filter (1980): smooth wherever a picture varies no more than usual, which spares its edges."""
     nearby = partial(ndimage.uniform_filter, size=5, axes=(-3, -2))
     mean = nearby(pictures)
@@ -62,11 +62,11 @@ def despeckled(pictures: np.ndarray) -> np.ndarray:
 
 def integrand_pictures(portraits: Portraits) -> np.ndarray:
     """All decisions of a pixel share one exposure, so that a flat picture means one that does not matter."""
-    white = WHITE * abs(portraits.means).max(axis=-1)
-    return to_srgb(portraits.pictures / np.where(white > 0, white, 1)[:, None, None, None, None])
+    white = WHITE * abs(portraits.capped_means).max(axis=-1)
+    return to_srgb(_despeckled(portraits.pictures) / np.where(white > 0, white, 1)[:, None, None, None, None])
 
 
 def integrand_curves(portraits: Portraits) -> np.ndarray:
     """The grey along each picture's first number, over the pixel's, as (pixels, decisions, columns)."""
-    means = abs(grey(portraits.means))
+    means = abs(grey(portraits.capped_means))
     return np.asarray(grey(portraits.pictures.mean(axis=2)) / np.where(means > 0, means, 1)[:, None, None])

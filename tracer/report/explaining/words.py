@@ -154,8 +154,10 @@ def _prospects(shares: Shares) -> str:
         sentence = f"Stratifying {notable[0] if notable else 'each decision'} perfectly would gain {whole}"
     else:
         each = [f"{_gain_in_words(shares.reach(name))} for {name}" for name in notable]
-        sentence = f"Perfect stratification would gain {listing(each)}; for every decision at once, {whole}"
-    rest = f" The other {percent(left)} of the variance yields only to stratifying decisions together."
+        sentence = f"Perfect stratification would gain {listing(each)}; for all, each by itself, {whole}"
+    rest = (
+        f" That leaves {percent(left)} of the variance, which yields only to stratifying decisions jointly."
+    )
     return f"{sentence}." + rest * (left >= 0.005)
 
 
@@ -170,7 +172,9 @@ def _achievements(found: Diagnosis) -> str:
             parts.append(f"{entry.sampler} gains {gain}× ({part:.0%}{of_what})")
         elif entry.rank.place:
             parts.append(f"{entry.sampler} gains roughly {entry.statistics['gain'].value:.2g}×")
-    return f"At {found.spp} spp, {listing(parts)}." if parts else ""
+    passes = any(_of_the_reach(entry, found.shares) > 1.005 for entry in _rivals(found))
+    why = " Stratifying jointly is how a sampler can pass 100%." * passes
+    return f"At {found.spp} spp, {listing(parts)}.{why}" if parts else ""
 
 
 def sentences_on(found: Diagnosis) -> list[str]:

@@ -3,7 +3,7 @@
 from tracer.analysis.entries import Entry
 from tracer.analysis.findings import Overall, SceneFindings
 from tracer.report.page.columns import PageColumn, Term
-from tracer.report.tables import ranked_quantity
+from tracer.report.tables import TIMED_APART, estimator_of, ranked_quantity
 
 OF_THE_REFERENCE = "The reference is what the samplers are measured against, so it has an image but no maps."
 RANK = PageColumn("rank", "Samplers share a rank (=) unless all above surely beat all below.")
@@ -81,7 +81,7 @@ def columns(scene: SceneFindings) -> list[PageColumn]:
 def overall_columns(scene: SceneFindings) -> list[PageColumn]:
     return [
         PageColumn("gain", f"The geometric mean over the scenes of {_gain(scene)}.", True),
-        PageColumn("in efficiency", "The same, allowing for the time that each takes.", True),
+        PageColumn("in efficiency", f"The same, allowing for the time that each takes. {TIMED_APART}", True),
     ]
 
 
@@ -175,7 +175,8 @@ def method(scene: SceneFindings) -> str:
         f"Each sampler rendered {scene.name} at {run.width}×{run.height} pixels, {run.replicates} times over "
         "with different random numbers. Each such image is a replicate. Variance is measured between "
         f"replicates, and intervals come from leaving out each in turn. {scene.metric.definition} The cap is "
-        f"{scene.cap:g}; images are never capped. The baseline is {scene.baseline_name}, and errors are "
+        f"{scene.cap:g}; images are never capped. {estimator_of([scene])} "
+        f"The baseline is {scene.baseline_name}, and errors are "
         f"taken against a reference ({scene.reference.label}). Pixels on this page are rounded to three "
         "digits: the folder “images” has them in full, and results.csv has every figure. "
         f"Made by tracer {run.tracer_version}."
