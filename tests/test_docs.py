@@ -16,7 +16,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize(
     "page",
-    [thorough(page) if page.name == "tour.md" else page for page in PAGES if blocks(page)],
+    [
+        thorough(page) if page.name in ("tour.md", "constructions.md") else page
+        for page in PAGES
+        if blocks(page)
+    ],
     ids=lambda page: page.name,
 )
 def test_examples(page, tmp_path, monkeypatch):

@@ -136,6 +136,7 @@ def is_still_in_the_manual(page):
     return same_files and current.exists() and set(blocks(page)) <= set(blocks(current))
 
 
+@pytest.mark.thorough
 def test_the_examples_of_its_manual_run(tmp_path, monkeypatch):
     pages = sorted((RELEASED / "manual").glob("*.md"))
     assert sum(len(blocks(page)) for page in pages) > 25

@@ -69,7 +69,7 @@ def test_render_names_its_files_and_prints_only_the_record(run, tmp_path):
         ("render cornell --adaptive --spp 4", "at least 8"),
         ("compare cornell --spp 4 --time 1", "not both"),
         ("diff sky.exr gone.exr", "no such file"),
-        ("samplers --check sobol:scramble=none", "failed: "),
+        ("samplers --check sobol:scramble=none --spp 16", "failed: "),
     ],
 )
 def test_bad_input_gets_one_message(run, tmp_path, arguments, message):

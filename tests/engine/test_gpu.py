@@ -174,7 +174,7 @@ def device(request):
         ("cornell", {"spp": 16, "size": (24, 24), "adaptive": True, "max_depth": 1}),
         ("cornell", {"spp": 1, "size": (4, 4), "max_depth": 0}),
         thorough(veiled_scene(), {"spp": 16, "size": (24, 24), "max_depth": 3}),
-        (stormy_scene(), {"spp": 8, "size": (24, 24), "max_depth": 5}),
+        thorough(stormy_scene(), {"spp": 8, "size": (24, 24), "max_depth": 5}),
         thorough(
             busy_scene(),
             {"spp": 4, "size": (48, 48), "max_depth": 8, "sampler": ROOT / "docs/examples/kronecker.py"},

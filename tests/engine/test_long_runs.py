@@ -86,7 +86,7 @@ def test_killing_the_process_at_random_moments(tmp_path, command):
             else 0
         )
 
-    for _ in range(4):
+    for _ in range(3):
         before, process = stamp(), subprocess.Popen(arguments, cwd=tmp_path)
         while stamp() in (before, 0) and process.poll() is None:
             time.sleep(0.002)

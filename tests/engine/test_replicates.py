@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from conftest import thorough
 from scipy import stats
 
 import tracer
@@ -23,6 +24,7 @@ from tracer.scene.staging import staged
 from tracer.transport.packing import pack_scene
 
 SMALL = {"size": (32, 32), "max_depth": 4}
+ONE_OF_A_KIND = "independent", "poisson", "sobol", "zsobol", "lattice+adaptive"
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +32,9 @@ def reference():
     return tracer.render("cornell", "independent", 2048, 8, seed=99, **SMALL)
 
 
-@pytest.mark.parametrize("sampler", [*SAMPLERS, "lattice+adaptive"])
+@pytest.mark.parametrize(
+    "sampler", [name if name in ONE_OF_A_KIND else thorough(name) for name in [*SAMPLERS, "lattice+adaptive"]]
+)
 def test_the_variance_map_matches_the_spread_of_separate_runs(reference, sampler):
     settings = {"sampler": sampler.partition("+")[0], "adaptive": "+" in sampler, "spp": 16, **SMALL}
     scene = tracer.load_scene("cornell")

@@ -12,6 +12,7 @@ from tracer.basics import memory
 from tracer.report.colors import to_srgb
 
 
+@pytest.mark.thorough
 def test_a_large_result_is_saved_whole_without_a_copy(tmp_path):
     run = tracer.render("cornell", spp=1, replicates=2, size=4).run
     image, mean, variance = np.random.default_rng(0).random((3, 1501, 1400, 3), np.float32)

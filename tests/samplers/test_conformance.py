@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, thorough
 from scipy.stats import qmc
 
 import tracer
@@ -31,7 +31,11 @@ def failures(sampler, counts=None):
     }
 
 
-@pytest.mark.parametrize("spec", [*SAMPLERS, *VARIANTS], ids=lambda spec: spec.rpartition("/")[2])
+@pytest.mark.parametrize(
+    "spec",
+    [thorough(spec) if spec == "halton" else spec for spec in [*SAMPLERS, *VARIANTS]],
+    ids=lambda spec: spec.rpartition("/")[2],
+)
 def test_sound_samplers_pass(spec):
     assert failures(spec) == {}
 

@@ -165,6 +165,7 @@ def test_allocating_by_deviation_beats_equal_shares():
     assert neyman.mse[0].high < equal.mse[0].low / 3
 
 
+@pytest.mark.thorough
 def test_scipy_sobol_measures_like_ours():
     ours, theirs = (
         tracer.render("shadows", s, 16, 16, size=(48, 30))

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from conftest import ROOT
+from conftest import ROOT, thorough
 from scipy import stats
 from scipy.stats import qmc
 
@@ -135,11 +135,11 @@ NEW += ["sobol:layout=film+lens+light1+bounce1", f"{EXAMPLES}/dithered_lhs.py", 
 @pytest.mark.parametrize(
     "spec", NEW, ids=lambda spec: getattr(spec, "__name__", str(spec).rpartition("/")[2])
 )
-def test_new_samplers_and_layouts_are_unbiased(spec):
+@pytest.mark.parametrize("count", [7, 64, thorough(1), thorough(23)])
+def test_new_samplers_and_layouts_are_unbiased(spec, count):
     scene = furnace()
-    for count in 1, 7, 23, 64:
-        means = [tracer.render(scene, spec, count, 1, seed).image.mean(dtype=float) for seed in range(12)]
-        assert stats.ttest_1samp(means, 2 - 0.5**6).pvalue > 1e-5
+    means = [tracer.render(scene, spec, count, 1, seed).image.mean(dtype=float) for seed in range(12)]
+    assert stats.ttest_1samp(means, 2 - 0.5**6).pvalue > 1e-5
 
 
 def test_two_layouts_meet_in_a_study_and_are_printed():
@@ -172,9 +172,9 @@ def test_a_tile_and_a_mask_repeat_across_the_pixels():
         get_sampler(scipy_sobol, dimensions=32, sets=4),
         get_sampler(tile, dimensions=5),
         get_sampler(lambda n, d, rng: rng.random((1, 1, n, d)).repeat(2, axis=0)),
-        "sobol:dimensions=32",
+        thorough("sobol:dimensions=32"),
         "halton:dimensions=2",
-        FAURE,
+        thorough(FAURE),
         EXAMPLES / "dithered_lhs.py",
         EXAMPLES / "checkered.py",
     ],
@@ -193,6 +193,7 @@ def test_the_checks_see_a_fault_in_a_late_dimension():
     assert failures(get_sampler(tied, dimensions=32), [7]) == {"slots"}
 
 
+@pytest.mark.thorough
 def test_dithering_ties_in_variance_and_wins_when_blurred():
     plain, blurred = (tracer.compare("shadows", "dithered", 1, metric=m) for m in ("variance", "blurred"))
     assert [row["rank"] for row in plain.rows] == [1, 1]

@@ -129,6 +129,7 @@ def test_two_copies_of_a_file_both_take_part_and_a_name_cannot_be_empty(tmp_path
         images([" =sobol"])
 
 
+@pytest.mark.thorough
 def test_a_sweep_over_a_kernels_global_is_neither_cached_nor_reused(run, tmp_path, monkeypatch):
     swept = "import os\nfrom helper import SHIFT\n" + KRONECKER.replace(
         "0xC13FA9A9", "int(os.environ['STEP']) + SHIFT"

@@ -163,6 +163,7 @@ def test_pictures_are_capped_but_the_pixels_value_is_not():
     assert diagnosis.chosen.means[0, 0] == pytest.approx(1e4 * covered, rel=0.15)
 
 
+@pytest.mark.thorough
 def test_stratified_nears_the_reach_and_never_beats_it():
     view = {"size": (16, 16), "max_depth": 3, "crop": (0, 4, 16, 12)}
     reach = tracer.explain("cornell", "stratified", **view).reach

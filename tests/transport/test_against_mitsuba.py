@@ -280,9 +280,8 @@ def test_same_picture(assets, case, spp):
 @pytest.mark.parametrize(
     "environment",
     [
-        "TRACER_LANES=8",
-        "TRACER_LANES=16",
-        *map(thorough, ["TRACER_LANES=1", "TRACER_LANES=4", "TRACER_AVX2=1"]),
+        "TRACER_LANES=4",
+        *map(thorough, ["TRACER_LANES=1", "TRACER_LANES=8", "TRACER_LANES=16", "TRACER_AVX2=1"]),
     ],
 )
 @pytest.mark.parametrize("case", ["instances", "all kinds", "ply", "beckmann"])
