@@ -16,8 +16,8 @@ print(
     "| Scene | Mean over Mitsuba's | Standard error | Worst of 8x8 blocks, "
     "in t | Limit |\n|---|---|---|---|---|"
 )
-for name in suite.PUBLIC:
-    path = Path(sys.argv[1]).resolve() / name / "scene.xml"
+for name in (*suite.PUBLIC, "softbox", "town"):
+    path = suite.scene_file(name, public=Path(sys.argv[1]).resolve(), folder=Path())
     scene = peer.load(path, SIZE)
     sensor = peer.with_sampler(scene, "independent", SPP)
     theirs = np.array([peer.render(scene, sensor, 7919 * number) for number in range(REPLICATES)])

@@ -23,6 +23,7 @@ from tracer.analysis.metrics import relative_variance
 from tracer.engine.renderer import Renderer
 from tracer.engine.request import Hardware, RenderRequest
 from tracer.lanes import current_target
+from tracer.report.tables import measured
 from tracer.samplers import SAMPLERS, get_sampler
 from tracer.scene.staging import staged
 
@@ -168,22 +169,34 @@ def starting(files: Files) -> Rows:
 def samplers(files: Files) -> Rows:
     yield ["Sampler", "Gain at 16", "at 23", "at 64", "Speed at 64", "at 23", "Tables for 4,096, s"]
     sources = [*map(files, suite.PUBLIC), "cornell", "shadows", "focus", "glossy", "cup"]
-    noise: dict[tuple[str, int], list[float]] = {}
-    for source in sources:
-        scene = staged(source, {"size": (48, 48), "filter": "box"})
-        reference = tracer.render(scene, spp=1024, replicates=1, seed=99).image
-        for name, spp in ((name, spp) for name in SAMPLERS for spp in (16, 23, 64)):
-            variance = tracer.render(scene, name, spp).variance
-            noise.setdefault((name, spp), []).append(relative_variance(variance, reference))
+    study = tracer.compare(sources, list(SAMPLERS), [16, 23, 64], size=(48, 48), filter="box")
+    gains = {(overall.sampler, overall.level): overall.gain.value for overall in study.summary}
     times = [
         best_times([our_render(files("cornell-box"), name, spp) for name in SAMPLERS], 3) for spp in (64, 23)
     ]
     for number, name in enumerate(SAMPLERS):
-        gains = [
-            geometric_mean(np.divide(noise["independent", spp], noise[name, spp])) for spp in (16, 23, 64)
-        ]
         tables = timed(partial(get_sampler(name).prepare, 4096, np.random.default_rng(0)))
-        yield [name, *gains, *(row[0] / row[number] for row in times), tables]
+        yield [
+            name,
+            *(gains[name, spp] for spp in (16, 23, 64)),
+            *(row[0] / row[number] for row in times),
+            tables,
+        ]
+
+
+def default_sampler(files: Files) -> Rows:
+    """On scenes that its vectors were not fitted to."""
+    yield ["Scene", "Gain over `lattice` at 64", "at 256"]
+    names, counts = suite.TIMED, [64, 256]
+    study = tracer.compare(
+        [*map(files, names)], "pathlattice", counts, 16, baseline="lattice", size=(48, 48), filter="box"
+    )
+    for name, scene in zip(names, study.scenes, strict=True):
+        yield [name, *(measured(entry.statistics["gain"]).text for entry in scene.of("pathlattice"))]
+    yield [
+        "geometric mean",
+        *(measured(one.gain).text for one in study.summary if one.sampler == "pathlattice"),
+    ]
 
 
 def adaptive(files: Files) -> Rows:
@@ -272,7 +285,18 @@ def cluster(files: Files) -> Rows:
         yield [name, local, remote, local / remote, central, round(2 * local / central)]
 
 
-SECTIONS = (loading, starting, wide, equal_error, paths_per_second, scaling, samplers, adaptive, cluster)
+SECTIONS = (
+    loading,
+    starting,
+    wide,
+    equal_error,
+    paths_per_second,
+    scaling,
+    samplers,
+    default_sampler,
+    adaptive,
+    cluster,
+)
 
 if __name__ == "__main__":
     public = Path(sys.argv[1]).resolve()
