@@ -102,7 +102,13 @@ def equal_error(files: Files) -> Rows:
         yield [name, best, their_time / own_time, noise[best] / ours, gains[name]]
     others = [gain for name, gain in gains.items() if name != "town"]
     yield ["geometric mean without town", "", "", "", geometric_mean(others)]
-    yield ["with town against pbrt", "", "", "", geometric_mean([*others, gains["town"] / PBRT_LEAD_ON_TOWN])]
+    yield [
+        "with town, divided by pbrt's lead",
+        "",
+        "",
+        "",
+        geometric_mean([*others, gains["town"] / PBRT_LEAD_ON_TOWN]),
+    ]
 
 
 def paths_per_second(files: Files) -> Rows:

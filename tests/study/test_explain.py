@@ -1,6 +1,7 @@
 """A pixel as a function, and the shares of its decisions."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import tracer
 from tracer import TracerError
 from tracer import scene as model
 from tracer.analysis.shares import Shares, Terms, terms_of, variants_for
+from tracer.report.explaining.words import deviation_of
 from tracer.samplers.base import raw_points
 from tracer.samplers.probes import grid_over, mixtures_of
 
@@ -149,6 +151,12 @@ def test_a_single_number_and_the_pair_after_it_are_pictured(scene, corner, singl
     u[..., f.dimensions.index(single)] = (np.arange(side)[:, None] + rng.random((side, 2048))) / side
     curve = f(u).mean(axis=1)
     assert abs(portraits.pictures[0, names.index(single)] - curve).max() < 0.15 * curve.max()
+
+
+def test_the_margin_of_a_deviation_covers():
+    draws = np.random.default_rng(0).normal(2, 0.5, (400, 100))
+    found = np.array([re.findall(r"[\d.]+", deviation_of(row, 2)) for row in draws], float)
+    assert stats.binomtest(int((abs(found[:, 0] - 25) <= found[:, 1]).sum()), 400, 0.95, "less").pvalue > 1e-3
 
 
 def test_pictures_are_capped_but_the_pixels_value_is_not():

@@ -89,9 +89,9 @@ def test_the_verdict_comes_first_and_quotes_the_table(tmp_path):
             2.0,
             1.0,
             "variance of sobol is 2.00 times as high, though the gain",
-            "variance is higher on shadows",
+            "raise the variance on shadows",
         ),
-        (2.0, 0.5, "uncapped the gain of sobol is", "uncapped gain of sobol is over a fifth away"),
+        (2.0, 0.5, "uncapped the gain of sobol is", "uncapped, the gain of sobol goes from"),
     ],
 )
 def test_the_verdict_says_which_uncapped_figure_differs(variance, gain, alone, together):

@@ -24,10 +24,10 @@ from tracer.analysis.maps import Crop
 from tracer.report.colors import decades, ramp, sampler_colors, to_srgb
 from tracer.report.names import shortened, shortened_apart
 from tracer.report.style import house_style, power_of_ten
+from tracer.report.tables import estimator_of, measured
 from tracer.report.tables import figure as as_text
-from tracer.report.tables import measured
 
-PANEL, GAP, LEFT, HEADER, TITLE, FOOTER = 1.55, 0.06, 0.32, 0.62, 0.34, 0.36
+PANEL, GAP, LEFT, HEADER, TITLE, FOOTER = 1.55, 0.06, 0.32, 0.62, 0.34, 0.5
 """In inches."""
 MAX_COLUMNS = 6
 OVERSAMPLING = 1.5
@@ -289,10 +289,12 @@ def sheet_figure(scene: SceneFindings, exposure: float, kinds: Collection[str]) 
         note = (
             f"Variance is that of one image, from {entries[0].run.replicates} replicates, over "
             f"pixel² + 0.01. Its mean and the gains count each sample up to a cap of {scene.cap:g}, so that "
-            "fireflies cannot move them. The images and the variance maps have no cap."
+            "fireflies cannot move them. The images and the variance maps have no cap. The map of "
+            "independent samples is smoother, since it pools all renders."
         )
         if not scene.metric.is_variance:
             note = f"{scene.metric.definition} It is the mean of {entries[0].run.replicates} replicates."
+        note += f" {estimator_of([scene])}"
         note += " The maps are scaled to the baseline's time." * scene.counts_time
         note += " * A few pixels dominate it." * any(
             not entry.statistics[scene.metric.column].reliable for entry in entries

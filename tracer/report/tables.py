@@ -16,6 +16,8 @@ KEY = (
     "* marks a figure not to be trusted: a few pixels or bright samples decide it, "
     "or its times come from different runs."
 )
+OWN_TIME = "Times leave out a NumPy sampler's own code: only the look-up of its points counts."
+SLOPE_KEY = "± is half the 95% interval, and * marks a slope that a few pixels or bright samples decide."
 TIMED_APART = (
     "A gain in efficiency needs all samplers timed in one run, and is left out where renders were reused. "
     "A study in a new folder has it."
@@ -161,6 +163,8 @@ def notes_on(scenes: list[SceneFindings]) -> str:
         notes.insert(0, scenes[0].metric.definition)
     if any(scene.prefixes for scene in scenes):
         notes.append("The curves and results.csv have every count of the progressive samplers.")
+    if scenes[0].own_samplers:
+        notes.append(OWN_TIME)
     if len(scenes) > 1 and not all(e.statistics["seconds"].reliable for s in scenes for e in s.entries):
         notes.append(TIMED_APART)
     return " ".join(notes)
@@ -194,18 +198,24 @@ def slope_table(scene: SceneFindings) -> TextTable:
     if not scene.metric.is_variance:
         rows = [[_name(name), measured(scene.ranked_slope(name), absolute=True)] for name in scene.slopes]
         return TextTable(
-            f"{scene.name}: slope of {scene.metric.quantity} against spp", ["sampler", "slope"], rows
+            f"{scene.name}: slope of {scene.metric.quantity} against spp",
+            ["sampler", "slope"],
+            rows,
+            SLOPE_KEY,
         )
     rows = [
         [_name(name), *(measured(s, absolute=True) for s in slopes.values())]
         for name, slopes in scene.slopes.items()
     ]
     return TextTable(
-        f"{scene.name}: slope of relative variance against spp", ["sampler", "capped", "uncapped"], rows
+        f"{scene.name}: slope of relative variance against spp",
+        ["sampler", "capped", "uncapped"],
+        rows,
+        SLOPE_KEY,
     )
 
 
-def summary_table(summary: list[Overall], baseline: str) -> TextTable:
+def summary_table(summary: list[Overall], scenes: list[SceneFindings]) -> TextTable:
     rows = [
         [
             Cell(str(o.level or "equal time"), o.level),
@@ -217,9 +227,10 @@ def summary_table(summary: list[Overall], baseline: str) -> TextTable:
         for o in ranked(summary)
     ]
     return TextTable(
-        f"All scenes: geometric means against {baseline}",
+        f"All scenes: geometric means against {scenes[0].baseline_name}",
         ["spp", "rank", "sampler", "gain", "gain in efficiency"],
         rows,
+        f"The gain in efficiency also allows for the time taken. {notes_on(scenes)}",
     )
 
 
@@ -240,6 +251,4 @@ def all_tables(
         tables += [ranking_table(scene, columns), *([slope_table(scene)] if len(scene.levels) > 1 else [])]
         if any(entry.run.layout != PAIRED for entry in scene.entries):
             tables.append(layout_table(scene))
-    return tables + (
-        [gains_table(scenes), summary_table(summary, scenes[0].baseline_name)] if len(scenes) > 1 else []
-    )
+    return tables + ([gains_table(scenes), summary_table(summary, scenes)] if len(scenes) > 1 else [])

@@ -97,17 +97,19 @@ def _has_another_gain(entry: Entry) -> bool:
     return math.isfinite(_uncapped_factor(entry)) and _differs(*gains)
 
 
-def _without_the_cap(scene: SceneFindings, entry: Entry) -> str:
+def _uncapped_gain(entry: Entry) -> str:
     plain = entry.statistics["gain_untrimmed"]
-    trust = _interval(plain) if plain.reliable else "too heavy-tailed to trust"
-    gain = f"{figure(plain.value)}× ({trust})"
+    return f"{figure(plain.value)}× ({_interval(plain) if plain.reliable else 'too heavy-tailed to trust'})"
+
+
+def _without_the_cap(scene: SceneFindings, entry: Entry) -> str:
     opening = f"samples count up to a brightness of {scene.cap:g}, and uncapped"
     if _has_another_gain(entry):
-        return f"{opening} the gain of {entry.sampler} is {gain}"
+        return f"{opening} the gain of {entry.sampler} is {_uncapped_gain(entry)}"
     most = max(entry, scene.baseline(entry.level), key=_uncapped_factor)
     return (
         f"{opening} the variance of {most.sampler} is {figure(_uncapped_factor(most))} times as high, "
-        f"though the gain of {entry.sampler} is much the same, at {gain}"
+        f"though the gain of {entry.sampler} is much the same, at {_uncapped_gain(entry)}"
     )
 
 
@@ -117,16 +119,17 @@ def _disagreements(scenes: list[SceneFindings], level: int, name: str) -> Iterat
     for scene in scenes:
         (entry,) = (entry for entry in scene.at(level) if entry.sampler == name)
         if _has_another_gain(entry):
-            in_gain.append(scene.name)
+            capped = figure(entry.statistics["gain"].value)
+            in_gain.append(f"from {capped}× to {_uncapped_gain(entry)} on {scene.name}")
         elif any(_uncapped_factor(one) > DISAGREEMENT for one in (entry, scene.baseline(level))):
             in_variance.append(scene.name)
     if len(scenes) == 1 and (in_gain or in_variance):
         yield _without_the_cap(scenes[0], entry)
         return
     if in_gain:
-        yield f"the uncapped gain of {name} is over a fifth away from this one on {listing(in_gain)}"
+        yield f"with bright samples uncapped, the gain of {name} goes {listing(in_gain)}"
     if in_variance:
-        yield f"the uncapped variance is higher on {listing(in_variance)}, with much the same gain"
+        yield f"uncapped samples raise the variance on {listing(in_variance)}, but leave much the same gain"
 
 
 def _reservations(scenes: list[SceneFindings], level: int, contests: dict[int, Contest]) -> Iterator[str]:

@@ -23,11 +23,10 @@ from tracer.report.explaining.pictures import (
     on_scale,
     reach_picture,
 )
-from tracer.report.explaining.words import CURVE_NOTE, percent
+from tracer.report.explaining.words import CURVE_NOTE, alone_in_a_pixel, deviation_of, percent
 from tracer.report.names import shortened, shortened_apart
 from tracer.report.sheet import Scale, draw_scale, show
 from tracer.report.style import house_style
-from tracer.report.tables import figure as as_text
 
 WIDTH = 9.6
 """In inches."""
@@ -133,14 +132,14 @@ def _spread(axes: Axes, estimates: np.ndarray, truth: float, color: str) -> None
     axes.scatter(estimates[1:], heights[1:], s=9, color=color, alpha=0.55, linewidths=0)
     axes.scatter(estimates[0], 0.5, s=55, color=color, edgecolor="black", linewidths=1.2, zorder=3)
     if len(estimates) > 1 and truth:
-        text = f"standard deviation {as_text(100 * estimates.std(ddof=1) / abs(truth))}%"
+        text = f"standard deviation {deviation_of(estimates, truth)}"
         axes.text(
             0.5,
             0.86,
             text,
             transform=axes.transAxes,
             ha="center",
-            size=10,
+            size=9.5,
             bbox={"facecolor": "white", "linewidth": 0, "pad": 1},
         )
     axes.set(ylim=(0, 1), yticks=[])
@@ -207,9 +206,8 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
                         size=11 if len(key[0]) < 14 else 8.5,
                     )
                 if row == 0:
-                    alone = shares.alone(decision.name).value
                     axes.set_title(
-                        decision.name + (f"\n{percent(alone)} alone" if math.isfinite(alone) else ""), size=11
+                        f"{decision.name}\n{alone_in_a_pixel(shares.alone(decision.name))}", size=11
                     )
             strips.append(figure.add_subplot(grid[row, -1], sharex=strips[0] if strips else None))
             _spread(strips[-1], portraits.estimates[key][number], float(grey(portraits.means[number])), color)
@@ -221,8 +219,8 @@ def pixel_figure(found: Diagnosis, number: int, exposure: float) -> Figure:
         figure.supxlabel(
             f"Each square is the pixel's light over one decision's two numbers, averaged over all others; "
             f"white is {WHITE:g} times the pixel.\n"
-            "A flat square does not matter alone, and any blotches are its own noise. "
-            "The ringed estimate is the one that these points make."
+            "A flat square does not matter alone, and any blotches are its own noise."
+            "\nThe ringed estimate is the one that these points make. ± is half a 95% interval."
             + f"\n{CURVE_NOTE}"
             * any(decision.size == 1 for decision in portraits.decisions),
             size=8,

@@ -22,7 +22,15 @@ from tracer.report.explaining.pictures import (
     on_scale,
     reach_picture,
 )
-from tracer.report.explaining.words import CURVE_NOTE, DEFINITIONS, MARKS, sentences_on, tables_of
+from tracer.report.explaining.words import (
+    CURVE_NOTE,
+    DEFINITIONS,
+    MARKS,
+    alone_in_a_pixel,
+    deviation_of,
+    sentences_on,
+    tables_of,
+)
 from tracer.report.page import described_samplers, whole_page
 from tracer.report.page.columns import PageColumn, PageRow, page_table
 from tracer.report.page.packing import data_url, deflated, packed
@@ -89,10 +97,18 @@ def _table(table: TextTable, cap: float) -> dict[str, Any]:
     return page_table(table.title, columns, rows, MARKS)
 
 
+def _deviation(estimates: np.ndarray, value: float) -> str:
+    if len(estimates) == 1:
+        return "not randomised"
+    return deviation_of(estimates, value) if value else "no light"
+
+
 def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
     grid, (height, width) = found.grid, found.maps.has_noise.shape
     singles = [n for n, decision in enumerate(grid.decisions) if decision.size == 1]
     study, names = found.study, [name for name, _ in grid.points]
+    # The chosen pixels come first, and have been measured more closely.
+    shares = found.chosen.shares + grid.shares[len(found.chosen.shares) :]
     answer, *details = sentences_on(found)
     data = {
         "width": width,
@@ -104,9 +120,7 @@ def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
         "decisions": [
             {"name": one.name, "meaning": meaning_of(one.name), "size": one.size} for one in grid.decisions
         ],
-        "shares": packed(
-            np.array([[own.alone(one.name).value for one in grid.decisions] for own in grid.shares])
-        ),
+        "shares": [[alone_in_a_pixel(own.alone(one.name)) for one in grid.decisions] for own in shares],
         "side": grid.pictures.shape[2],
         "pictures": deflated(integrand_pictures(grid).tobytes()),
         "curves": packed(integrand_curves(grid)[:, singles]),
@@ -122,6 +136,7 @@ def explanation_page(found: Diagnosis, maps_png: bytes, exposure: float) -> str:
                 "count": count,
                 "points": deflated((points * 256).astype(np.uint8).tobytes()),
                 "estimates": packed(grid.estimates[name, count]),
+                "deviations": list(map(_deviation, grid.estimates[name, count], grey(grid.means))),
             }
             for (name, count), points in grid.points.items()
         ],

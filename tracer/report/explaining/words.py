@@ -3,9 +3,12 @@
 import math
 from typing import Any
 
+import numpy as np
+from scipy import special
+
 from tracer.analysis.diagnosis import Diagnosis
 from tracer.analysis.entries import Entry
-from tracer.analysis.intervals import NAN, Estimate
+from tracer.analysis.intervals import LEVEL, NAN, Estimate
 from tracer.analysis.shares import Shares
 from tracer.report.tables import Cell, TextTable, figure, measured, ranked
 from tracer.report.verdict import listing
@@ -34,6 +37,24 @@ CURVE_NOTE = "A decision of one number is a curve, with the pixel's value dashed
 
 def percent(share: float) -> str:
     return f"{min(max(share, 0), 1):.0%}"
+
+
+def alone_in_a_pixel(share: Estimate) -> str:
+    """One pixel's share can be rough, and then has its margin."""
+    if not math.isfinite(share.value):
+        return "no noise"
+    margin = min(50 * (share.high - share.low), 100)
+    return percent(share.value) + f" ±{margin:.0f}" * (margin >= 1.5) + " alone"
+
+
+def deviation_of(estimates: np.ndarray, value: float) -> str:
+    """Over the pixel's value. The margin is by the delta method, so it widens with a heavy tail."""
+    squares = np.square((estimates - estimates.mean()) * (100 / value), dtype=float)
+    deviation = math.sqrt(squares.sum() / (len(squares) - 1))
+    error = squares.std(ddof=1) / math.sqrt(len(squares)) / (2 * deviation or 1)
+    margin = special.ndtri(0.5 + LEVEL / 2) * error
+    digits = max(1 - math.floor(math.log10(deviation or 10)), 0)
+    return f"{deviation:.{digits}f}% ±{margin:.{digits}f}"
 
 
 def _share_cell(share: Estimate) -> Cell:

@@ -74,8 +74,5 @@ function drawPairs() {
 }
 
 function drawShares() {
-  panels.forEach(({ share }, pair) => {
-    const alone = shares[state.pixel * panels.length + pair];
-    share.textContent = Number.isNaN(alone) ? "no noise" : `${Math.round(100 * clamp(alone, 0, 1))}% alone`;
-  });
+  panels.forEach(({ share }, pair) => (share.textContent = data.shares[state.pixel][pair]));
 }

@@ -4,21 +4,16 @@ function estimatesOf(draw) {
   return [...draw.estimates.subarray(state.pixel * replicates, (state.pixel + 1) * replicates)];
 }
 
-function deviationOf(values) {
-  const average = values.reduce((sum, value) => sum + value, 0) / values.length;
-  return Math.sqrt(values.reduce((sum, value) => sum + (value - average) ** 2, 0) / (values.length - 1));
-}
-
 const absenceOf = (sampler) => (drawOf(sampler, state.spp) ? null : `${samplers.get(sampler).short} cannot make ${state.spp} samples.`);
 
 function spreadRow(sampler, place) {
   const isChosen = sampler === state.sampler, absence = absenceOf(sampler);
   const row = (...cells) => element("tr", { "aria-current": isChosen && "true" }, element("th", { scope: "row", class: "words" }, samplerLabel(sampler)), cells);
   if (absence) return row(element("td", { colspan: 2, class: "words note" }, absence));
-  const values = estimatesOf(drawOf(sampler, state.spp)), deviation = deviationOf(values) / Math.abs(means[state.pixel]);
+  const draw = drawOf(sampler, state.spp), values = estimatesOf(draw);
   const dots = values.map((value, n) => shape("circle", { cx: place(value), cy: n ? 14 + 3 * (n % 5 - 2) : 14, r: isChosen && !n ? 5 : 3, class: isChosen && !n && "ringed" }));
   return row(element("td", { class: "strip" }, shape("svg", { style: `--color: ${colorOf(sampler)}` }, shape("line", { x1: place(means[state.pixel]), x2: place(means[state.pixel]), y2: "100%" }), dots.reverse())),
-    element("td", {}, Number.isFinite(deviation) ? `±${Number((100 * deviation).toPrecision(2))}%` : values.length > 1 ? "no light" : element("small", {}, "not randomised")));
+    element("td", {}, draw.deviations[state.pixel]));
 }
 
 /** All counts share one scale, so that the spread is seen to shrink. */

@@ -3,7 +3,7 @@ const names = [...samplers.keys()], counts = [...new Set(data.draws.map((draw) =
 const drawOf = (sampler, count) => data.draws.find((draw) => draw.sampler === sampler && draw.count === count);
 const colorOf = (sampler) => samplers.get(sampler).color;
 
-const [pictures, curves, shares, means] = await Promise.all([inflate(data.pictures), unpack(data.curves), unpack(data.shares), unpack(data.means)]);
+const [pictures, curves, means] = await Promise.all([inflate(data.pictures), unpack(data.curves), unpack(data.means)]);
 await Promise.all(data.draws.map(async (draw) => Object.assign(draw, { points: await inflate(draw.points), estimates: await unpack(draw.estimates) })));
 
 function nearest(x, y) {

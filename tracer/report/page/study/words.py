@@ -3,7 +3,7 @@
 from tracer.analysis.entries import Entry
 from tracer.analysis.findings import Overall, SceneFindings
 from tracer.report.page.columns import PageColumn, Term
-from tracer.report.tables import TIMED_APART, estimator_of, ranked_quantity
+from tracer.report.tables import OWN_TIME, TIMED_APART, estimator_of, ranked_quantity
 
 OF_THE_REFERENCE = "The reference is what the samplers are measured against, so it has an image but no maps."
 RANK = PageColumn("rank", "Samplers share a rank (=) unless all above surely beat all below.")
@@ -73,7 +73,9 @@ def columns(scene: SceneFindings) -> list[PageColumn]:
         PageColumn(
             "blurred", f"Relative MSE after a blur of {scene.metric.blur:g} pixels. It rewards blue noise."
         ),
-        PageColumn("seconds", "The time to render one replicate."),
+        PageColumn(
+            "seconds", "The time to render one replicate." + f" {OWN_TIME}" * bool(scene.own_samplers)
+        ),
         PageColumn("efficiency", "1 / (relative variance × seconds). Higher is better.", True),
     ]
 
@@ -90,7 +92,7 @@ def captions(scene: SceneFindings) -> dict[str, Term]:
     replicates = scene.entries[0].run.replicates
     measure = capital(scene.metric.definition.partition(": ")[2])
     if scene.metric.is_variance:
-        measure = "Each pixel’s variance over pixel² + 0.01."
+        measure = "Each pixel’s variance over pixel² + 0.01, pooled: so independent samples’ map is smoother."
     return {
         "image": (
             "One replicate",
