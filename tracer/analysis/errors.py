@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -124,9 +125,9 @@ class ErrorMap:
 
     @staticmethod
     def of(maps: Iterable[np.ndarray]) -> "ErrorMap":
-        totals, sums = [], np.zeros((3, 1, 1))
+        totals, sums, blur_for = [], np.zeros((3, 1, 1)), cache(_blur)
         for one in maps:
-            nearby = _blur(one.shape, NEIGHBOURHOOD)(one)
+            nearby = blur_for(one.shape, NEIGHBOURHOOD)(one)
             totals.append(one.mean())
             sums = sums + np.array([one, nearby, np.square(nearby)])
         mean, nearby, squares = sums / len(totals)

@@ -12,7 +12,7 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 NAN = math.nan
 LEVEL = 0.95
@@ -90,6 +90,15 @@ def estimate(
     error, freedom = standard_error(jackknifed, shared, extra_variance)
     margin = float(stdtrit(freedom, (1 + level) / 2)) * error
     return Estimate(value, value - margin, value + margin, reliable)
+
+
+def standard_deviation(values: np.ndarray) -> Estimate:
+    """Its interval is by the delta method, so it widens with a heavy tail."""
+    squares = np.square(values - values.mean(), dtype=float)
+    deviation = math.sqrt(squares.sum() / (len(squares) - 1))
+    error = squares.std(ddof=1) / math.sqrt(len(squares)) / (2 * deviation or 1)
+    margin = float(ndtri((1 + LEVEL) / 2) * error)
+    return Estimate(deviation, deviation - margin, deviation + margin)
 
 
 def positive_estimate(

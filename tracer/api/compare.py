@@ -25,7 +25,7 @@ from tracer.engine.progress import Meter, Progress
 from tracer.engine.request import Hardware, RenderRequest
 from tracer.engine.symptoms import warn_if_black
 from tracer.lanes import current_target
-from tracer.report.images import ImageLike, layers_for, our_result, read_reference
+from tracer.report.images import ImageLike, layers_for, our_record, read_reference
 from tracer.report.result import check_exposure
 from tracer.samplers import SamplerLike, get_sampler
 from tracer.scene import Film, Scene
@@ -79,13 +79,13 @@ class _Budget(Model):
 def _users_reference(source: ImageLike, layer: str | None, common: RenderRequest) -> Reference:
     (layer,) = layers_for([source], layer)
     reference = read_reference(source, (common.record.height, common.record.width, 3), layer)
-    if result := our_result(source):
-        if common.seed in result.run.all_seeds:
+    if run := our_record(source):
+        if common.seed in run.all_seeds:
             raise TracerError(
                 f"{reference.label}: it was rendered with this study's seed, {common.seed}, "
                 "so their noise would be related. Pass another --seed."
             )
-        if result.run.scene_hash != common.identity.scene_hash:
+        if run.scene_hash != common.identity.scene_hash:
             log.warning(f"{reference.label} was rendered from another scene, or with other settings.")
     return reference
 

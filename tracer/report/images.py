@@ -110,7 +110,7 @@ def read_pixels(source: ImageLike, shape: tuple[int, ...] | None, layer: str | N
     return pixels
 
 
-def our_result(source: ImageLike) -> Result | None:
+def _our_result(source: ImageLike) -> Result | None:
     if isinstance(source, Result):
         return source
     return None if isinstance(source, np.ndarray) or not has_record(Path(source)) else load_result(source)
@@ -136,7 +136,7 @@ def read_reference(
 ) -> Reference:
     """Of one of our own results, the mean of the replicates serves, and its noise is known."""
     image = read_pixels(source, shape, layer)
-    result = our_result(source)
+    result = _our_result(source)
     label = Path(label_of(source, "given")).name
     # Another program may have cropped the file and kept its header.
     is_whole = result is not None and result.mean.shape == image.shape

@@ -12,6 +12,7 @@ from tracer.engine.identity import LIGHT_SETTINGS
 from tracer.engine.record import RunRecord
 from tracer.engine.request import RenderRequest
 from tracer.engine.tally import Tally
+from tracer.report.exr import read_record
 from tracer.report.result import Result, load_result, output_path
 from tracer.samplers import SAMPLERS, get_sampler
 from tracer.transport.jobs import IMAGE
@@ -105,7 +106,7 @@ def as_it_began(
     if checkpoint.found:
         record, _ = checkpoint.found
     elif (path := output_path(stem, ".exr")).exists():
-        record = load_result(path).run
+        record = read_record(path)
     else:
         return request
     kept = {name: getattr(record, name) for name in LIGHT_SETTINGS if getattr(request.scene, name) is None}

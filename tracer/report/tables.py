@@ -133,9 +133,13 @@ def ranked_quantity(scene: SceneFindings) -> str:
     return scene.metric.quantity + " at equal time" * scene.counts_time
 
 
+def compared_quantity(scene: SceneFindings) -> str:
+    """What a gain is a ratio of."""
+    return scene.metric.quantity + " times seconds" * scene.counts_time
+
+
 def gain_definition(scene: SceneFindings) -> str:
-    cost = scene.metric.quantity + " times seconds" * scene.counts_time
-    return f"Gain: the {cost} of {scene.baseline_name} over that of the sampler."
+    return f"Gain: the {compared_quantity(scene)} of {scene.baseline_name} over that of the sampler."
 
 
 def cap_definition(scenes: list[SceneFindings]) -> str:

@@ -4,11 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from tracer.analysis.diagnosis import Diagnosis
 from tracer.analysis.entries import Entry
-from tracer.analysis.intervals import LEVEL, NAN, Estimate
+from tracer.analysis.intervals import NAN, Estimate, standard_deviation
 from tracer.analysis.shares import Shares
 from tracer.report.tables import Cell, TextTable, figure, measured, ranked
 from tracer.report.verdict import listing
@@ -48,11 +47,9 @@ def alone_in_a_pixel(share: Estimate) -> str:
 
 
 def deviation_of(estimates: np.ndarray, value: float) -> str:
-    """Over the pixel's value. The margin is by the delta method, so it widens with a heavy tail."""
-    squares = np.square((estimates - estimates.mean()) * (100 / value), dtype=float)
-    deviation = math.sqrt(squares.sum() / (len(squares) - 1))
-    error = squares.std(ddof=1) / math.sqrt(len(squares)) / (2 * deviation or 1)
-    margin = special.ndtri(0.5 + LEVEL / 2) * error
+    """In percent of the pixel's value."""
+    found = standard_deviation(estimates * (100 / value))
+    deviation, margin = found.value, found.high - found.value
     digits = max(1 - math.floor(math.log10(deviation or 10)), 0)
     return f"{deviation:.{digits}f}% ±{margin:.{digits}f}"
 

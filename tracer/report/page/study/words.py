@@ -3,7 +3,7 @@
 from tracer.analysis.entries import Entry
 from tracer.analysis.findings import Overall, SceneFindings
 from tracer.report.page.columns import PageColumn, Term
-from tracer.report.tables import OWN_TIME, TIMED_APART, estimator_of, ranked_quantity
+from tracer.report.tables import OWN_TIME, TIMED_APART, compared_quantity, estimator_of, ranked_quantity
 
 OF_THE_REFERENCE = "The reference is what the samplers are measured against, so it has an image but no maps."
 RANK = PageColumn("rank", "Samplers share a rank (=) unless all above surely beat all below.")
@@ -30,8 +30,7 @@ def capital(text: str) -> str:
 
 
 def _gain(scene: SceneFindings) -> str:
-    cost = scene.metric.quantity + " times seconds" * scene.counts_time
-    return f"the {cost} of {scene.baseline_name}, the baseline, over the sampler’s"
+    return f"the {compared_quantity(scene)} of {scene.baseline_name}, the baseline, over the sampler’s"
 
 
 def ranking_note(scenes: list[SceneFindings], rows: list[Overall]) -> str:
